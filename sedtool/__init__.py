@@ -1,0 +1,1 @@
+"""Find sound events in recordings."""

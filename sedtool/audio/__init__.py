@@ -1,0 +1,1 @@
+"""Finding recordings, and reading them as streams of samples."""

@@ -1,0 +1,97 @@
+"""Opening a recording of any format as a stream of finite samples, within the stated limits."""
+
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from sedtool.audio.headers import SampleArea, find_sample_area
+from sedtool.audio.pcm import length_warning, open_pcm
+from sedtool.audio.stream import Spans, Stream
+from sedtool.errors import RecordingError, cause_of
+from sedtool.records import Floats
+
+LOWEST_RATE_HZ = 100
+HIGHEST_RATE_HZ = 2_000_000
+MOST_CHANNELS = 256
+LONGEST_HOURS = 168
+_LARGEST_SAMPLE = 1e12  # beyond this a spectrum's power overflows float32
+
+
+@contextmanager
+def open_audio(path: Path) -> Iterator[Stream]:
+    """Opening, and reading the blocks, raise RecordingError for a file with nothing usable."""
+    with ExitStack() as resources:
+        with _read_errors():
+            stream, area = _open(path, resources)
+        if not LOWEST_RATE_HZ <= stream.rate_hz <= HIGHEST_RATE_HZ:
+            raise RecordingError(
+                f"its rate of {stream.rate_hz:,} Hz is outside the limits of "
+                f"{LOWEST_RATE_HZ} to {HIGHEST_RATE_HZ:,} Hz; resample it"
+            )
+        if stream.channels > MOST_CHANNELS:
+            raise RecordingError(
+                f"its {stream.channels} channels pass the limit of {MOST_CHANNELS}; split it"
+            )
+        _check_length(stream.expected_s or 0)
+        yield replace(stream, blocks=_checked(stream, area))
+
+
+def _open(path: Path, resources: ExitStack) -> tuple[Stream, SampleArea | None]:
+    """The stream, and its sample area if the header is wrong about that."""
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise RecordingError("not a regular file; save the audio to a file first")
+    if not status.st_size:
+        raise RecordingError("the file is empty")
+    file = resources.enter_context(path.open("rb"))
+    area = find_sample_area(file)
+    misstated = area if area and area.claimed_bytes != area.actual_bytes else None
+    stream = open_pcm(file, area, resources) if area else None
+    if stream is None:
+        from sedtool.audio.compressed import open_compressed  # PyAV is slow to import
+
+        stream = open_compressed(path, resources, past_claimed_end=misstated is not None)
+    return stream, misstated
+
+
+def _checked(stream: Stream, misstated: SampleArea | None) -> Iterator[Floats]:
+    frames, any_valid, invalid = 0, False, Spans()
+    with _read_errors():
+        for block in stream.blocks:
+            if not len(block):
+                continue
+            if block.min() > -_LARGEST_SAMPLE and block.max() < _LARGEST_SAMPLE:
+                any_valid = True
+            else:
+                valid = np.abs(block) < _LARGEST_SAMPLE
+                any_valid |= bool(valid.any())
+                bad_frames = frames + np.flatnonzero(~valid.all(axis=1))
+                invalid.add(bad_frames[0] / stream.rate_hz, (bad_frames[-1] + 1) / stream.rate_hz)
+                block = np.where(valid, block, np.float32(0))
+            frames += len(block)
+            _check_length(frames / stream.rate_hz)
+            yield block
+    if not any_valid:
+        raise RecordingError("every sample is NaN or infinite" if frames else "the file holds no samples")
+    if invalid:
+        stream.warnings.append(f"NaN or infinite samples within {invalid}, read as silence")
+    if misstated:
+        stream.warnings.append(length_warning(misstated, frames / stream.rate_hz))
+
+
+def _check_length(duration_s: float) -> None:
+    if duration_s > LONGEST_HOURS * 3600:
+        raise RecordingError(f"it is longer than the limit of {LONGEST_HOURS} hours; split it")
+
+
+@contextmanager
+def _read_errors() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, soundfile.SoundFileError) as error:
+        raise RecordingError(f"cannot be read: {cause_of(error)}") from None

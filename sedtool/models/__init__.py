@@ -1,0 +1,1 @@
+"""The models: their catalogue, weights, front ends and networks. The only place with torch."""

@@ -1,0 +1,101 @@
+"""What is known of each model without loading it, or torch."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sedtool import audioset
+from sedtool.errors import SedtoolError
+from sedtool.grid import HOP_SAMPLES, RATE_HZ
+
+
+@dataclass(frozen=True)
+class Download:
+    file_name: str
+    url: str
+    size_bytes: int
+    sha256: str
+    other_copy: str | None = None  # where another program keeps the same file
+    lookalikes: dict[str, str] = field(default_factory=dict)  # file names by SHA-256: they load, and mislead
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    name: str
+    summary: str
+    module: str  # has `load(weights: Path, backend: Backend) -> Network`
+    weights: Download | Path
+    labels: tuple[str, ...]
+    threshold: float
+    step_frames: int
+    window_steps: int  # the most that the network sees at once, context included
+    context_steps: int  # how far a score looks to each side
+    gains_from_reduced_precision: bool = False
+
+    @property
+    def step_samples(self) -> int:
+        return self.step_frames * HOP_SAMPLES
+
+    @property
+    def step_s(self) -> float:
+        return self.step_samples / RATE_HZ
+
+
+def _efficientat(name: str, summary: str, file_name: str, size_bytes: int, sha256: str) -> ModelSpec:
+    url = f"https://github.com/fschmid56/EfficientAT/releases/download/v0.0.1/{file_name}"
+    return ModelSpec(
+        name=name,
+        summary=summary,
+        module="sedtool.models.efficientat",
+        weights=Download(file_name, url, size_bytes, sha256),
+        labels=audioset.LABELS,
+        threshold=0.1,
+        step_frames=32,
+        window_steps=32,  # the 10 s clips that it was trained on
+        context_steps=4,
+    )
+
+
+_SPECS = (
+    ModelSpec(
+        name="panns",
+        summary="PANNs Cnn14_DecisionLevelMax, the default",
+        module="sedtool.models.panns",
+        weights=Download(
+            file_name="Cnn14_DecisionLevelMax_mAP=0.385.pth",
+            url="https://zenodo.org/records/3987831/files/Cnn14_DecisionLevelMax_mAP%3D0.385.pth?download=1",
+            size_bytes=327_428_481,
+            sha256="dd3b4043a87d4ec13df8082c0fcfee3fb5084151808e47e060987a95eabdd142",
+            other_copy="~/panns_data/Cnn14_DecisionLevelMax.pth",
+            lookalikes={
+                "0dc499e40e9761ef5ea061ffc77697697f277f6a960894903df3ada000e34b31": "Cnn14_mAP=0.431.pth"
+            },
+        ),
+        labels=audioset.LABELS,
+        threshold=0.1,
+        step_frames=32,
+        window_steps=255,  # with its gap, a window fills the network's pieces exactly
+        context_steps=5,
+        gains_from_reduced_precision=True,
+    ),
+    _efficientat(
+        "mn10",
+        "EfficientAT MobileNetV3, width 1.0",
+        "mn10_as_mAP_471.pt",
+        19_708_753,
+        "0bd7dc2443af498c289a2e739f02ebb515d6aa3fd3ab9db539c86123ae368a4e",
+    ),
+    _efficientat(
+        "mn04",
+        "EfficientAT MobileNetV3, width 0.4",
+        "mn04_as_mAP_432.pt",
+        4_066_513,
+        "899a8c6217063f6941793102a2780b3dd788ab11fce468d9cf5f0577c453321c",
+    ),
+)
+MODELS = {spec.name: spec for spec in _SPECS}
+
+
+def model_spec(name: str) -> ModelSpec:
+    if name.lower() not in MODELS:
+        raise SedtoolError(f"there is no model {name!r}; choose from {', '.join(MODELS)}")
+    return MODELS[name.lower()]

@@ -1,0 +1,98 @@
+"""MobileNetV3-Large on a spectrogram, at whatever width the weights have."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from sedtool.models.conv import Activation, Conv
+from sedtool.models.network import Backend, State, fold_batch_norm
+
+BANDS = 128
+_NORM_EPS = 0.001
+_BLOCK_STRIDES = (1, 2, 1, 2, 1, 1, 2, 1, 1, 1, 1, 1, 2, 1, 1)
+_RELU_BLOCKS = 6
+_TYPICAL_FRAMES = 1024
+_PAD_TO_FRAMES = 128  # each new length costs a compilation of every kernel, so allow only a few
+
+
+class MobileNet:
+    def __init__(self, state: State, backend: Backend) -> None:
+        self._backend = backend
+        self._stem = _conv(state, "features.0", backend, 1, "hardswish", stride=2)
+        self._blocks: list[_Block] = []
+        shrink = 2
+        for number, stride in enumerate(_BLOCK_STRIDES, start=1):
+            activation: Activation = "relu" if number <= _RELU_BLOCKS else "hardswish"
+            self._blocks.append(
+                _Block(state, f"features.{number}.block", backend, shrink, activation, stride)
+            )
+            shrink *= stride
+        self._last = _conv(state, f"features.{len(_BLOCK_STRIDES) + 1}", backend, shrink, "hardswish")
+        self._hidden = _linear(state, "classifier.2", backend.device)
+        self._output = _linear(state, "classifier.5", backend.device)
+
+    def features(self, log_mel: Tensor) -> Tensor:
+        """From frames x bands to float32 steps x features, with one step for each 32 frames."""
+        frames = len(log_mel)
+        padded = functional.pad(self._backend.place(log_mel).T, (0, -frames % _PAD_TO_FRAMES))
+        x = self._stem(padded[None, :, :, None].contiguous().permute(0, 3, 1, 2))
+        columns = (frames + 1) // 2
+        for block in self._blocks:
+            x, columns = block(x, columns)
+        return self._last(x)[0, :, :, :columns].permute(1, 2, 0).mean(dim=0, dtype=torch.float32)
+
+    def classify(self, features: Tensor) -> Tensor:
+        hidden = functional.hardswish(functional.linear(features, *self._hidden))
+        return functional.linear(hidden, *self._output).sigmoid()
+
+
+class _Block:
+    def __init__(
+        self, state: State, name: str, backend: Backend, shrink: int, activation: Activation, stride: int
+    ) -> None:
+        parts = [part for index in range(4) if f"{(part := f'{name}.{index}')}.0.weight" in state]
+        self._stride = stride
+        self._expand = _conv(state, parts[0], backend, shrink, activation) if len(parts) == 3 else None
+        self._depthwise = _conv(state, parts[-2], backend, shrink, activation, stride, depthwise=True)
+        self._project = _conv(state, parts[-1], backend, shrink * stride, "none")
+        gate = f"{name}.2.conc_se_layers.0"
+        self._gate = None
+        if f"{gate}.fc1.weight" in state:
+            self._gate = [_linear(state, f"{gate}.{layer}", backend.device) for layer in ("fc1", "fc2")]
+
+    def __call__(self, x: Tensor, columns: int) -> tuple[Tensor, int]:
+        """`columns` of `x` are real, and the rest padding, which must not leak into them."""
+        y = self._expand(x) if self._expand else x
+        y[..., columns:] = 0
+        y = self._depthwise(y)
+        columns = -(-columns // self._stride)
+        if self._gate:
+            # Summing over the bands first keeps both reductions on contiguous memory.
+            mean = y[0].permute(1, 2, 0).sum(dim=0, dtype=torch.float32)[:columns].mean(dim=0) / y.shape[2]
+            gains = functional.linear(functional.linear(mean, *self._gate[0]).relu_(), *self._gate[1])
+            y *= gains.sigmoid_().to(y.dtype).view(1, -1, 1, 1)
+        y = self._project(y)
+        return (y.add_(x) if y.shape == x.shape else y), columns
+
+
+def _conv(
+    state: State,
+    name: str,
+    backend: Backend,
+    shrink: int,
+    activation: Activation,
+    stride: int = 1,
+    *,
+    depthwise: bool = False,
+) -> Conv:
+    weight, bias = fold_batch_norm(state, f"{name}.0", f"{name}.1", _NORM_EPS)
+    groups = len(weight) if depthwise else 1
+    shape = (1, weight.shape[1] * groups, BANDS // shrink, _TYPICAL_FRAMES // shrink)
+    padding = (weight.shape[-1] // 2,) * 2
+    return Conv(
+        weight, bias, backend, shape, activation, stride=(stride,) * 2, padding=padding, groups=groups
+    )
+
+
+def _linear(state: State, name: str, device: torch.device) -> tuple[Tensor, Tensor]:
+    return state[f"{name}.weight"].to(device), state[f"{name}.bias"].to(device)

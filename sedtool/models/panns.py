@@ -1,0 +1,157 @@
+"""PANNs Cnn14_DecisionLevelMax (Kong et al. 2020).
+
+A batch's windows lie end to end on one tape, each padded to whole steps with a gap. Activations in the
+gaps are kept at zero, which is just the padding that each window would meet alone. On a CPU each block
+walks the tape in pieces of one fixed size. They stay in the cache, and every kernel always has the same
+shape, so a window's scores do not depend on the rest of the batch even in their rounding.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from sedtool.grid import FFT_SAMPLES
+from sedtool.models import winograd
+from sedtool.models.conv import Conv
+from sedtool.models.frontend import MelFrontEnd
+from sedtool.models.network import Backend, State, batch_norm_affine, fold_batch_norm, read_checkpoint
+
+_BANDS = 64
+_NORM_EPS = 1e-5
+_POWER_FLOOR = 1e-10
+_PIECE_COLUMNS = (256, 256, 256, 128, 128, 64)  # for each block, at its own time scale
+_POOLINGS = len(_PIECE_COLUMNS) - 1
+_STEP_FRAMES = 2**_POOLINGS
+_HALO = 2  # a block's two convolutions each look one column to each side
+
+Layer = Callable[[Tensor], Tensor]
+
+
+def load(weights: Path, backend: Backend) -> "Cnn14":
+    return Cnn14(read_checkpoint(weights), backend)
+
+
+class Cnn14:
+    def __init__(self, state: State, backend: Backend) -> None:
+        self._backend = backend
+        filters = state["logmel_extractor.melW"]
+        self.front_end = MelFrontEnd(torch.hann_window(FFT_SAMPLES), filters).to(backend.device)
+        self._scale, self._shift = (x.to(backend.device) for x in batch_norm_affine(state, "bn0", _NORM_EPS))
+        self._blocks = [_Block(state, depth, backend) for depth in range(len(_PIECE_COLUMNS))]
+        self._hidden = _dense(state, "fc1", backend)
+        self._output = _dense(state, "fc_audioset", Backend(backend.device))
+
+    def score(self, mel_powers: Sequence[Tensor]) -> list[Tensor]:
+        frames = [len(mel_power) for mel_power in mel_powers]
+        *starts, total = accumulate(
+            ((count // _STEP_FRAMES + 1) * _STEP_FRAMES for count in frames), initial=0
+        )
+        tape = torch.zeros(total, _BANDS, 1, dtype=self._backend.dtype, device=self._backend.device)
+        for start, mel_power in zip(starts, mel_powers, strict=True):
+            decibels = 10 * torch.log10(mel_power.clamp(min=_POWER_FLOOR))
+            tape[start : start + len(mel_power), :, 0] = decibels * self._scale + self._shift
+
+        def gaps(depth: int) -> list[tuple[int, int]]:
+            ends = [*starts[1:], total]
+            return [((s + n) >> depth, end >> depth) for s, n, end in zip(starts, frames, ends, strict=True)]
+
+        for depth, block in enumerate(self._blocks):
+            tape = block(tape, gaps(depth))
+        scores = self._head(tape, gaps(_POOLINGS))
+        return [scores[s >> _POOLINGS : (s + n) >> _POOLINGS] for s, n in zip(starts, frames, strict=True)]
+
+    def _head(self, tape: Tensor, gaps: list[tuple[int, int]]) -> Tensor:
+        features = tape.float().mean(dim=1)
+
+        def classify(piece: Tensor, _: int) -> Tensor:
+            # Features are never negative, so the zeros in the gaps serve as the maximum's padding too.
+            before, here, after = piece[1:-3], piece[2:-2], piece[3:-1]
+            pooled = torch.maximum(torch.maximum(before, here), after) + (before + here + after) / 3
+            hidden = self._hidden(self._backend.place(pooled)).relu_()
+            return self._output(hidden.float()).sigmoid()
+
+        return _in_pieces(classify, features, _PIECE_COLUMNS[-1], gaps)[: len(features)]
+
+
+class _Block:
+    def __init__(self, state: State, depth: int, backend: Backend) -> None:
+        self._columns = _PIECE_COLUMNS[depth]
+        self._pools = depth < _POOLINGS
+        self._first, self._second = (
+            _layer(state, depth, number, self._columns + 2 * (_HALO + 1 - number), backend)
+            for number in (1, 2)
+        )
+
+    def __call__(self, tape: Tensor, gaps: list[tuple[int, int]]) -> Tensor:
+        def convolve(piece: Tensor, start: int) -> Tensor:
+            hidden = self._first(piece)
+            _clear(hidden, start - 1, [(-1, 0), *gaps])
+            y = self._second(hidden)
+            return _as_tape(functional.avg_pool2d(_as_image(y), 2)) if self._pools else y
+
+        return _in_pieces(convolve, tape, self._columns, gaps)[: len(tape) // 2 if self._pools else len(tape)]
+
+
+def _in_pieces(
+    apply: Callable[[Tensor, int], Tensor], tape: Tensor, columns: int, gaps: list[tuple[int, int]]
+) -> Tensor:
+    """Clears the tape's gaps, and joins the results for its pieces, each given with a halo and its start."""
+    _clear(tape, 0, gaps)
+    if not tape.is_cpu:
+        columns = len(tape)
+    results = []
+    for start in range(0, len(tape), columns):
+        low, high = start - _HALO, start + columns + _HALO
+        piece = tape[max(0, low) : high]
+        if len(piece) < high - low:
+            padding = (0, 0) * (tape.ndim - 1) + (max(0, -low), max(0, high - len(tape)))
+            piece = functional.pad(piece, padding)
+        results.append(apply(piece, start))
+    return torch.cat(results)
+
+
+def _clear(piece: Tensor, start: int, gaps: list[tuple[int, int]]) -> None:
+    for low, high in gaps:
+        if high > start and low < start + len(piece):
+            piece[max(0, low - start) : high - start] = 0
+
+
+def _layer(state: State, depth: int, number: int, columns: int, backend: Backend) -> Layer:
+    name = f"conv_block{depth + 1}"
+    weight, bias = fold_batch_norm(state, f"{name}.conv{number}", f"{name}.bn{number}", _NORM_EPS)
+    bands = _BANDS >> depth
+    if tiling := _tiling(bands, backend):
+        return winograd.WinogradConv(weight, bias, backend, columns, bands, tiling)
+    conv = Conv(weight, bias, backend, (1, weight.shape[1], columns, bands), "relu", padding=(0, 1))
+    return lambda x: _as_tape(conv(_as_image(x)))
+
+
+def _tiling(bands: int, backend: Backend) -> winograd.Tiling | None:
+    import os
+
+    if backend.device.type != "cpu" or bands > int(os.environ.get("WB", 32)):
+        return None
+    if bands == 2:
+        return winograd.WHOLE_PAIR
+    return winograd.FOUR_BANDS if bands >= int(os.environ.get("W4", 4)) else winograd.TWO_BANDS
+
+
+def _dense(state: State, name: str, backend: Backend) -> Layer:
+    """As a 1x1 convolution, which runs twice as fast as torch's matrix product on some processors."""
+    weight = state[f"{name}.weight"]
+    conv = Conv(
+        weight[..., None, None], state[f"{name}.bias"], backend, (1, weight.shape[1], 1, _PIECE_COLUMNS[-1])
+    )
+    return lambda x: _as_tape(conv(_as_image(x[None])))[0]
+
+
+def _as_image(tape: Tensor) -> Tensor:
+    return tape[None].permute(0, 3, 1, 2)
+
+
+def _as_tape(image: Tensor) -> Tensor:
+    return image[0].permute(1, 2, 0).contiguous()
