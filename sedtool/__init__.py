@@ -1,1 +1,19 @@
 """Find sound events in recordings."""
+
+from sedtool.api import Detector, Options, RecordingsFailed, detect
+from sedtool.errors import SedtoolError
+from sedtool.records import AudioFacts, Detection, Event, Failure, Recording, Scores
+
+__all__ = [
+    "AudioFacts",
+    "Detection",
+    "Detector",
+    "Event",
+    "Failure",
+    "Options",
+    "Recording",
+    "RecordingsFailed",
+    "Scores",
+    "SedtoolError",
+    "detect",
+]

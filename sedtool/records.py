@@ -31,6 +31,7 @@ class AudioFacts:
     duration_s: float
     rate_hz: int
     sha256: str
+    channel: int | None = None  # from 1; None for the mix
     warnings: tuple[str, ...] = ()
 
 

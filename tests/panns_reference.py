@@ -46,11 +46,15 @@ def make_checkpoint(path, audio):
             norm.train()
         network(torch.from_numpy(audio))
         network.eval()
-        # As in a trained detector, most labels stay far below the threshold.
+        # As in a trained detector, logits move by a few units and most stay far below the threshold.
         network.fc1.bias.normal_(0, 0.1)
-        network.fc_audioset.bias.zero_()
-        scores = network(torch.from_numpy(audio))["framewise_output"].flatten(0, 1)
-        network.fc_audioset.bias.copy_(torch.randn(scores.shape[1]) * 1.5 - 7 - scores.logit().mean(dim=0))
+        logits = []
+        hook = network.fc_audioset.register_forward_hook(lambda _, __, y: logits.append(y.flatten(0, 1)))
+        network(torch.from_numpy(audio))
+        hook.remove()
+        gain = 1.5 / logits[0].std(dim=0).mean()
+        network.fc_audioset.weight *= gain
+        network.fc_audioset.bias.normal_(-7, 1.5).sub_(gain * logits[0].mean(dim=0))
     # The authors' file is in torch's older format, which loads differently.
     torch.save({"iteration": 0, "model": network.state_dict()}, path, _use_new_zipfile_serialization=False)
     return network

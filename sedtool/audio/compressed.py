@@ -132,7 +132,7 @@ class _Track:
 
 
 class _Converter:
-    """Gathers frames into float32 blocks at the first frame's rate and channels, which joined files change."""
+    """Gathers frames into float32 blocks at the first frame's rate and channels. Joined files vary."""
 
     def __init__(self, first: av.AudioFrame) -> None:
         self._rate_hz, self._layout = first.sample_rate, first.layout

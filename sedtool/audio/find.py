@@ -83,5 +83,5 @@ def _nothing_found(inputs: list[str], faults: dict[str, str]) -> str:
     more = f" and {len(inputs) - len(places)} more" if len(inputs) > len(places) else ""
     return (
         f"no audio found in {', '.join(places)}{more}. Folders are searched for .wav, .flac, .mp3 and other "
-        "audio and video suffixes, leaving out hidden files; name a file outright to read it whatever its suffix"
+        "audio and video suffixes, leaving out hidden files. A file named outright may have any suffix"
     )

@@ -14,7 +14,7 @@ Activation = Literal["none", "relu", "hardswish"]
 
 def has_onednn(backend: Backend) -> bool:
     """Whether oneDNN has fast kernels here. It is built for x86 processors."""
-    return (
+    return bool(
         backend.device.type == "cpu"
         and torch.backends.mkldnn.is_available()
         and torch.backends.mkldnn.enabled

@@ -46,7 +46,7 @@ def kaldi_mel_filters(bands: int, low_hz: float, high_hz: float) -> Tensor:
     spacing = (high - low) / (bands + 1)
     centres = low + spacing * torch.arange(1, bands + 1, dtype=torch.float64)
     bins = mel(torch.fft.rfftfreq(FFT_SAMPLES, 1 / RATE_HZ))
-    return (1 - (bins[:, None] - centres).abs() / spacing).clamp(min=0).float()
+    return torch.clamp(1 - (bins[:, None] - centres).abs() / spacing, min=0).float()
 
 
 def coarse_levels(mel_power: Tensor) -> Tensor:

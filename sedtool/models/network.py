@@ -18,6 +18,7 @@ State = Mapping[str, Tensor]
 class Backend:
     device: torch.device
     dtype: torch.dtype = torch.float32
+    loading_threads: int = 1
 
     def place(self, tensor: Tensor) -> Tensor:
         return tensor.to(self.device, self.dtype)

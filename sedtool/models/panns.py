@@ -7,6 +7,7 @@ shape, so a window's scores do not depend on the rest of the batch even in their
 """
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate
 from pathlib import Path
 
@@ -15,10 +16,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from sedtool.grid import FFT_SAMPLES
-from sedtool.models import winograd
 from sedtool.models.conv import Conv
 from sedtool.models.frontend import MelFrontEnd
-from sedtool.models.network import Backend, State, batch_norm_affine, fold_batch_norm, read_checkpoint
+from sedtool.models.network import Backend, State, batch_norm_affine, read_checkpoint
+from sedtool.models.winograd import WinogradConv
 
 _BANDS = 64
 _NORM_EPS = 1e-5
@@ -41,7 +42,11 @@ class Cnn14:
         filters = state["logmel_extractor.melW"]
         self.front_end = MelFrontEnd(torch.hann_window(FFT_SAMPLES), filters).to(backend.device)
         self._scale, self._shift = (x.to(backend.device) for x in batch_norm_affine(state, "bn0", _NORM_EPS))
-        self._blocks = [_Block(state, depth, backend) for depth in range(len(_PIECE_COLUMNS))]
+        with ThreadPoolExecutor(backend.loading_threads) as pool:
+            # The last layer is as large as all the others together, so it goes first.
+            places = [(depth, number) for depth in range(_POOLINGS, -1, -1) for number in (2, 1)]
+            layers = list(pool.map(lambda place: _layer(state, *place, backend), places))[::-1]
+        self._blocks = [_Block(depth, *layers[2 * depth : 2 * depth + 2]) for depth in range(_POOLINGS + 1)]
         self._hidden = _dense(state, "fc1", backend)
         self._output = _dense(state, "fc_audioset", Backend(backend.device))
 
@@ -50,7 +55,7 @@ class Cnn14:
         *starts, total = accumulate(
             ((count // _STEP_FRAMES + 1) * _STEP_FRAMES for count in frames), initial=0
         )
-        tape = torch.zeros(total, _BANDS, 1, dtype=self._backend.dtype, device=self._backend.device)
+        tape = torch.zeros(total, _BANDS, 1, device=self._backend.device)
         for start, mel_power in zip(starts, mel_powers, strict=True):
             decibels = 10 * torch.log10(mel_power.clamp(min=_POWER_FLOOR))
             tape[start : start + len(mel_power), :, 0] = decibels * self._scale + self._shift
@@ -78,13 +83,10 @@ class Cnn14:
 
 
 class _Block:
-    def __init__(self, state: State, depth: int, backend: Backend) -> None:
+    def __init__(self, depth: int, first: Layer, second: Layer) -> None:
         self._columns = _PIECE_COLUMNS[depth]
         self._pools = depth < _POOLINGS
-        self._first, self._second = (
-            _layer(state, depth, number, self._columns + 2 * (_HALO + 1 - number), backend)
-            for number in (1, 2)
-        )
+        self._first, self._second = first, second
 
     def __call__(self, tape: Tensor, gaps: list[tuple[int, int]]) -> Tensor:
         def convolve(piece: Tensor, start: int) -> Tensor:
@@ -120,24 +122,19 @@ def _clear(piece: Tensor, start: int, gaps: list[tuple[int, int]]) -> None:
             piece[max(0, low - start) : high - start] = 0
 
 
-def _layer(state: State, depth: int, number: int, columns: int, backend: Backend) -> Layer:
+def _layer(state: State, depth: int, number: int, backend: Backend) -> Layer:
     name = f"conv_block{depth + 1}"
-    weight, bias = fold_batch_norm(state, f"{name}.conv{number}", f"{name}.bn{number}", _NORM_EPS)
-    bands = _BANDS >> depth
-    if tiling := _tiling(bands, backend):
-        return winograd.WinogradConv(weight, bias, backend, columns, bands, tiling)
-    conv = Conv(weight, bias, backend, (1, weight.shape[1], columns, bands), "relu", padding=(0, 1))
-    return lambda x: _as_tape(conv(_as_image(x)))
-
-
-def _tiling(bands: int, backend: Backend) -> winograd.Tiling | None:
-    import os
-
-    if backend.device.type != "cpu" or bands > int(os.environ.get("WB", 32)):
-        return None
-    if bands == 2:
-        return winograd.WHOLE_PAIR
-    return winograd.FOUR_BANDS if bands >= int(os.environ.get("W4", 4)) else winograd.TWO_BANDS
+    weight = state[f"{name}.conv{number}.weight"]
+    scale, bias = batch_norm_affine(state, f"{name}.bn{number}", _NORM_EPS)
+    bands, columns = _BANDS >> depth, _PIECE_COLUMNS[depth] + 2 * (_HALO + 1 - number)
+    # The first block has too few channels to repay Winograd's transforms, and a GPU has its own.
+    if depth and backend.device.type == "cpu":
+        return WinogradConv(weight, scale, bias, backend, columns, bands)
+    # Rounding the very first weights would cause half of all the error of reduced precision.
+    exact = Backend(backend.device) if weight.shape[1] == 1 else backend
+    shape = (1, weight.shape[1], columns, bands)
+    conv = Conv(weight * scale.view(-1, 1, 1, 1), bias, exact, shape, "relu", padding=(0, 1))
+    return lambda x: backend.place(_as_tape(conv(_as_image(x))))
 
 
 def _dense(state: State, name: str, backend: Backend) -> Layer:

@@ -13,6 +13,9 @@ from torch import Tensor
 from sedtool.models.conv import Conv
 from sedtool.models.network import Backend
 
+_BIAS_POINT = 1  # every output takes this point once, as it is
+_PREPARED_AT_ONCE = 16
+
 Matrix = tuple[tuple[float, ...], ...]
 
 
@@ -20,29 +23,22 @@ Matrix = tuple[tuple[float, ...], ...]
 class Tiling:
     """`inputs` is points x (tile + 2 bands), `kernel` points x 3 taps, and `outputs` tile x points.
 
-    `inputs` and `outputs` are exact in bfloat16. Every output takes `bias_point` once, as it is.
+    `inputs` and `outputs` are exact in bfloat16.
     """
 
     inputs: Matrix
     kernel: Matrix
     outputs: Matrix
-    bias_point: int = 1
 
 
 # Two bands in all, so the outer taps meet padding: 3 products in place of 6.
-WHOLE_PAIR = Tiling(
+_WHOLE_PAIR = Tiling(
     inputs=((0, 0, 1, 0), (0, 1, 1, 0), (0, 1, 0, 0)),
     kernel=((0, -1, 1), (0, 1, 0), (1, -1, 0)),
     outputs=((1, 1, 0), (0, 1, 1)),
 )
-# 4 products in place of 6.
-TWO_BANDS = Tiling(
-    inputs=((1, 0, -1, 0), (0, 1, 1, 0), (0, -1, 1, 0), (0, -1, 0, 1)),
-    kernel=((1, 0, 0), (1 / 2, 1 / 2, 1 / 2), (1 / 2, -1 / 2, 1 / 2), (0, 0, 1)),
-    outputs=((1, 1, 1, 0), (0, 1, -1, 1)),
-)
 # 6 products in place of 12, at 0, 1, -1, 1/2, -2 and infinity, which round less than the usual points.
-FOUR_BANDS = Tiling(
+_FOUR_BANDS = Tiling(
     inputs=(
         (1, -1.5, -2, 1.5, 1, 0),
         (0, -1, 0.5, 2.5, 1, 0),
@@ -64,12 +60,13 @@ FOUR_BANDS = Tiling(
 
 
 class WinogradConv:
-    """Convolution and ReLU on time x bands x channels. Bands are padded; time loses one column at each end."""
+    """Convolution and ReLU on time x bands x channels. Bands are padded; time loses its end columns."""
 
     def __init__(
-        self, weight: Tensor, bias: Tensor, backend: Backend, columns: int, bands: int, tiling: Tiling
+        self, weight: Tensor, scale: Tensor, bias: Tensor, backend: Backend, columns: int, bands: int
     ) -> None:
-        """`weight` is outputs x inputs x time x bands."""
+        """`weight` is outputs x inputs x time x bands, and `scale` multiplies each output."""
+        tiling = _WHOLE_PAIR if bands == 2 else _FOUR_BANDS
         self._points, tile = len(tiling.inputs), len(tiling.outputs)
         self._tiles = bands // tile
         spread = torch.zeros(self._tiles, self._points, bands + 2)
@@ -79,12 +76,11 @@ class WinogradConv:
         self._gather = backend.place(torch.tensor(tiling.outputs))
 
         outputs, inputs = weight.shape[:2]
-        kernels = torch.tensor(tiling.kernel, dtype=torch.float32) @ weight.reshape(-1, 3).T
         biases = torch.zeros(self._points, outputs)
-        biases[tiling.bias_point] = bias
+        biases[_BIAS_POINT] = bias
         # Time and tiles share one axis, because oneDNN is slow on an axis as short as the tiles' own.
         self._conv = Conv(
-            kernels.view(self._points * outputs, inputs, 1, 3),
+            _kernels_at_points(weight, scale, tiling, backend.dtype),
             biases.flatten(),
             backend,
             (1, self._points * inputs, 1, columns * self._tiles),
@@ -99,3 +95,15 @@ class WinogradConv:
         products = products.permute(0, 2, 3, 1).reshape((columns - 2) * self._tiles, self._points, -1)
         y = torch.bmm(self._gather.expand(len(products), -1, -1), products)
         return y.relu_().view(columns - 2, bands, -1)
+
+
+def _kernels_at_points(weight: Tensor, scale: Tensor, tiling: Tiling, dtype: torch.dtype) -> Tensor:
+    """A few outputs at a time, because touching fresh memory is most of the cost of loading."""
+    outputs, inputs = weight.shape[:2]
+    evaluate = torch.tensor(tiling.kernel, dtype=torch.float32)
+    kernels = torch.empty(len(evaluate), outputs, inputs * 3, dtype=dtype)
+    for start in range(0, outputs, _PREPARED_AT_ONCE):
+        some = slice(start, start + _PREPARED_AT_ONCE)
+        scaled = weight[some] * scale[some].view(-1, 1, 1, 1)
+        kernels[:, some] = (evaluate @ scaled.reshape(-1, 3).T).view(len(evaluate), -1, inputs * 3)
+    return kernels.view(-1, inputs, 1, 3)

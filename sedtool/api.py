@@ -1,0 +1,102 @@
+"""The Python interface."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import fields, replace
+from typing import Any, Self, TypedDict, Unpack
+
+from sedtool.audio.find import find_recordings
+from sedtool.errors import SedtoolError
+from sedtool.events.rule import EventRule, Keep
+from sedtool.models.settings import Device, ModelSettings, Precision
+from sedtool.records import Detection, Failure
+
+StrPath = str | os.PathLike[str]
+Paths = StrPath | Iterable[StrPath]
+
+_log = logging.getLogger("sedtool")
+
+
+class Options(TypedDict, total=False):
+    """The options of `sedtool detect`, with the same defaults. See docs/python.md."""
+
+    model: str
+    checkpoint: StrPath | None
+    device: Device
+    precision: Precision
+    threads: int | None
+    batch_size: int | None
+    channel: int | None
+    cache: bool
+    threshold: float | None
+    keep: Keep
+    smooth_s: float
+    min_duration_s: float
+    merge_gap_s: float
+    labels: Iterable[str]
+    exclude: Iterable[str]
+    plain: bool
+
+
+class RecordingsFailed(SedtoolError):
+    """Some recordings could not be used. The work on the others is in `detections`."""
+
+    def __init__(self, failures: list[Failure], detections: list[Detection]) -> None:
+        super().__init__("\n".join(f"{failure.recording.path}: {failure.cause}" for failure in failures))
+        self.failures, self.detections = failures, detections
+
+
+class Detector:
+    """Keeps a model loaded between calls, and gives results as they are ready."""
+
+    def __init__(self, **options: Unpack[Options]) -> None:
+        from sedtool.pipeline import Pipeline  # keeps `import sedtool` cheap
+
+        given: dict[str, Any] = dict(options)
+        for name in given.keys() & {"labels", "exclude"}:
+            given[name] = (given[name],) if isinstance(given[name], str) else tuple(given[name])
+        model = {field.name: given.pop(field.name) for field in fields(ModelSettings) if field.name in given}
+        self._pipeline = Pipeline(ModelSettings(**model), EventRule(**given))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._pipeline.scorer.close()
+
+    def stream(self, paths: Paths) -> Iterator[Detection | Failure]:
+        """Paths that cannot be searched, then each recording in path order, with its scores."""
+        recordings, failures = find_recordings([paths] if isinstance(paths, str | os.PathLike) else paths)
+        yield from failures
+        for result in self._pipeline.run(recordings):
+            for warning in result.audio.warnings if isinstance(result, Detection) else ():
+                _log.warning("%s: %s", result.recording.path, warning)
+            yield result
+
+
+def detect(
+    paths: Paths,
+    *,
+    with_scores: bool = False,
+    on_failure: Callable[[Failure], object] | None = None,
+    **options: Unpack[Options],
+) -> list[Detection]:
+    """The events in the recordings in and under `paths`, in path order.
+
+    Recordings that cannot be read go to `on_failure`. Without it they raise RecordingsFailed at the end.
+    """
+    detections: list[Detection] = []
+    failures: list[Failure] = []
+    with Detector(**options) as detector:
+        for result in detector.stream(paths):
+            if isinstance(result, Failure):
+                (on_failure or failures.append)(result)
+            else:
+                detections.append(result if with_scores else replace(result, scores=None))
+    if failures:
+        raise RecordingsFailed(failures, detections)
+    return detections

@@ -1,0 +1,73 @@
+"""sedtool detect"""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from sedtool.cli.event_options import EventOptions
+from sedtool.cli.input_options import InputOptions, refuse_overwriting
+from sedtool.cli.model_options import ModelOptions
+from sedtool.cli.report import ReportOptions
+from sedtool.cli.url_options import UrlOptions
+from sedtool.errors import SedtoolError
+from sedtool.formats.table import FORMATS
+
+
+def detect(
+    inputs: InputOptions,
+    model: ModelOptions,
+    rule: EventOptions,
+    *,
+    format_name: Annotated[
+        str,
+        Option(
+            "--format", metavar="NAME", help=", ".join(FORMATS) + ".", autocompletion=lambda: list(FORMATS)
+        ),
+    ] = "label-studio",
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Default: stdout.")] = None,
+    out_dir: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="One result for each recording. Skips those that are up to date."),
+    ] = None,
+    save_scores: Annotated[
+        Path | None, Option(metavar="DIR", help="Also write each recording's scores as .npz.")
+    ] = None,
+    urls: UrlOptions,
+    report: ReportOptions,
+) -> None:
+    """Find sound events in recordings.
+
+    \b
+    Example:
+      sedtool detect recordings/ > tasks.json
+      sedtool detect night.wav --label Dog --keep all --format csv
+    """
+    from sedtool.outputs import RecordingOutputs
+    from sedtool.pipeline import Pipeline
+    from sedtool.store.atomic import output_file
+
+    if (form := FORMATS.get(format_name.lower())) is None:
+        raise SedtoolError(f"there is no format {format_name!r}; choose from {', '.join(FORMATS)}")
+    if output and out_dir:
+        raise SedtoolError("give either -o FILE or --out-dir DIR")
+    with Pipeline(model, rule) as pipeline:
+        recordings = inputs.recordings(report)
+        refuse_overwriting(output, recordings)
+        if form.holds_one_recording and len(recordings) > 1 and not out_dir:
+            raise SedtoolError(f"the {format_name} format holds one recording to a file; use --out-dir DIR")
+        outputs = RecordingOutputs(pipeline, form, urls, out_dir, save_scores)
+        needed = outputs.plan(recordings)
+        report.count("up to date", len(recordings) - len(needed))
+        with output_file(output) if output and str(output) != "-" else nullcontext(sys.stdout.buffer) as file:
+            detections = report.detections(lambda *work: map(outputs.save, pipeline.run(*work)), needed)
+            if out_dir:
+                for _ in detections:
+                    pass
+            else:
+                form.write(file, detections, urls)
+        report.finish(
+            report.detection_summary(f"{model.spec.name} ({pipeline.scorer.ran_on or 'cached scores'})")
+        )

@@ -1,0 +1,43 @@
+"""The options that turn scores into events."""
+
+from typing import Annotated
+
+from typer import Option
+
+from sedtool.cli.groups import Group
+from sedtool.events.rule import EventRule, Keep
+
+
+def _rule(
+    threshold: Annotated[
+        float | None, Option(metavar="SCORE", help="The score that starts an event. Default: the model's.")
+    ] = None,
+    keep: Annotated[
+        Keep, Option(help="top: for each label, the event with the largest confidence x duration.")
+    ] = EventRule.keep,
+    smooth: Annotated[
+        float, Option(metavar="SECONDS", help="Take a running median of the scores first.")
+    ] = EventRule.smooth_s,
+    min_duration: Annotated[
+        float, Option(metavar="SECONDS", help="Drop shorter events.")
+    ] = EventRule.min_duration_s,
+    merge_gap: Annotated[
+        float, Option(metavar="SECONDS", help="Join a label's events across gaps up to this long.")
+    ] = EventRule.merge_gap_s,
+    label: Annotated[list[str] | None, Option(metavar="NAME", help="Only this label. Repeatable.")] = None,
+    exclude: Annotated[list[str] | None, Option(metavar="NAME", help="Not this label. Repeatable.")] = None,
+    plain: Annotated[bool, Option("--plain", help="The bare threshold rule, with no refinement.")] = False,
+) -> EventRule:
+    return EventRule(
+        threshold=threshold,
+        keep=keep,
+        smooth_s=smooth,
+        min_duration_s=min_duration,
+        merge_gap_s=merge_gap,
+        labels=tuple(label or ()),
+        exclude=tuple(exclude or ()),
+        plain=plain,
+    )
+
+
+EventOptions = Annotated[EventRule, Group(_rule)]

@@ -1,0 +1,85 @@
+"""The options that say which recordings to take."""
+
+import os
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from sedtool.audio.find import find_recordings
+from sedtool.cli.groups import Group
+from sedtool.cli.report import Report
+from sedtool.errors import SedtoolError, cause_of
+from sedtool.records import Recording
+
+
+@dataclass(frozen=True)
+class Inputs:
+    paths: list[str]
+    files_from: str | None
+    settle_s: float
+
+    def recordings(self, report: Report) -> list[Recording]:
+        """Those that are ready. The rest go into the report."""
+        found, failures = find_recordings(self.paths, self._listed())
+        for failure in failures:
+            report.fail(failure)
+        ready = [recording for recording in found if self._has_settled(recording)]
+        report.count("still being written", len(found) - len(ready))
+        return ready
+
+    def _listed(self) -> list[str]:
+        if self.files_from is None:
+            return []
+        try:
+            raw = sys.stdin.buffer.read() if self.files_from == "-" else Path(self.files_from).read_bytes()
+        except OSError as error:
+            raise SedtoolError(f"cannot read the list {self.files_from}: {cause_of(error)}") from None
+        text = raw.decode("utf-8-sig", "surrogateescape")
+        if text.startswith(("\udcff\udcfe", "\udcfe\udcff")):
+            raise SedtoolError(f"the list {self.files_from} is UTF-16; save it as UTF-8")
+        lines = text.split("\0") if "\0" in text else text.replace("\r", "\n").split("\n")
+        # Spreadsheets and "Copy as path" add quotes, and hands add spaces.
+        listed = [line if os.path.lexists(line) else line.strip().strip('"') for line in lines]
+        if not (listed := list(filter(None, listed))) and not self.paths:
+            raise SedtoolError(f"no audio found: the list {self.files_from} names no files")
+        return listed
+
+    def _has_settled(self, recording: Recording) -> bool:
+        with suppress(OSError):
+            # A date far ahead is a recorder's wrong clock, and must not make the file wait for years.
+            return not self.settle_s or abs(time.time() - recording.path.stat().st_mtime) >= self.settle_s
+        return True
+
+
+def _inputs(
+    paths: Annotated[
+        list[str] | None, Argument(metavar="PATH...", help="Recordings, or folders to search.")
+    ] = None,
+    files_from: Annotated[
+        str | None, Option(metavar="FILE|-", help="Also take the paths in this list, split by lines or NULs.")
+    ] = None,
+    settle: Annotated[
+        float, Option(metavar="SECONDS", min=0, help="Leave files changed this recently for the next run.")
+    ] = 0,
+) -> Inputs:
+    if "" in (paths or ()):  # an unset shell variable must not mean the whole working folder
+        raise SedtoolError("a path is empty; use . for the working folder")
+    return Inputs(paths or [], files_from, settle)
+
+
+def refuse_overwriting(output: Path | None, recordings: list[Recording]) -> None:
+    with suppress(OSError):
+        if (
+            output
+            and output.is_file()
+            and any(output.samefile(r.path) for r in recordings if r.path.exists())
+        ):
+            raise SedtoolError(f"{output} is one of the recordings; choose another output file")
+
+
+InputOptions = Annotated[Inputs, Group(_inputs)]

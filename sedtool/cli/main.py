@@ -1,0 +1,91 @@
+"""The table of commands, and the one place where faults become messages and exit codes."""
+
+import gc
+import importlib
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from sedtool.cli.groups import expand_groups
+from sedtool.errors import SedtoolError, cause_of
+
+# Each is the function of that name in the module of that name.
+COMMANDS = (
+    "detect",
+    "models",
+    "labels",
+    "cache",
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"sedtool {version('sedtool')}")
+        raise typer.Exit
+
+
+def _sedtool(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Find sound events in recordings and hand them to Label Studio as pre-annotations.
+
+    \b
+    Example:
+      sedtool detect recordings/ > tasks.json
+    """
+
+
+def _app(names: tuple[str, ...]) -> typer.Typer:
+    app = typer.Typer(
+        callback=_sedtool,
+        no_args_is_help=True,
+        rich_markup_mode=None,  # rich would double the time that --help takes
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for name in names:
+        app.command()(expand_groups(getattr(importlib.import_module(f"sedtool.cli.{name}"), name)))
+    return app
+
+
+def run(arguments: list[str]) -> int:
+    """Runs a command line, and returns its exit code."""
+    asked = tuple(name for name in COMMANDS if [name] == arguments[:1])
+    try:
+        try:
+            _app(asked or COMMANDS)(arguments, prog_name="sedtool")
+        finally:
+            sys.stdout.flush()
+    except SystemExit as ending:
+        return int(ending.code or 0)
+    except BrokenPipeError:  # the reader has seen enough, and needs no message
+        pass
+    except OSError as error:
+        print(f"error: {error.filename or 'cannot write the output'}: {cause_of(error)}", file=sys.stderr)
+    except SedtoolError as error:
+        print(f"error: {error}", file=sys.stderr)
+    return 2
+
+
+def main() -> None:
+    # Idle BLAS threads spin on the cores that our own workers need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The collector would walk torch's many objects again and again while they are being imported.
+    gc.set_threshold(100_000, 20, 20)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    try:
+        code = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        code = 128 + signal.SIGINT
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Python would try any output that failed once more on its way out, with a traceback.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # spares a last collection, which takes a fifth of a second with torch
+    sys.exit(code)

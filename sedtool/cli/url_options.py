@@ -1,0 +1,27 @@
+"""The options that say where Label Studio finds the audio."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from sedtool.cli.groups import Group
+from sedtool.formats.audio_urls import AudioUrls
+
+
+def _urls(
+    audio_root: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Audio URLs start below this folder. Default: LOCAL_FILES_DOCUMENT_ROOT, or /.",
+        ),
+    ] = None,
+    url_prefix: Annotated[
+        str | None, Option(metavar="URL", help="Link to audio served at this address instead of local files.")
+    ] = None,
+) -> AudioUrls:
+    return AudioUrls(audio_root, url_prefix)
+
+
+UrlOptions = Annotated[AudioUrls, Group(_urls)]

@@ -1,0 +1,40 @@
+"""The settings that turn scores into events."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from sedtool.errors import SedtoolError
+
+Keep = Literal["top", "all"]
+
+
+@dataclass(frozen=True)
+class MapRow:
+    """One row of a label map. With no threshold of its own it takes the rule's."""
+
+    model_label: str
+    project_label: str
+    threshold: float | None = None
+
+
+@dataclass(frozen=True)
+class EventRule:
+    threshold: float | None = None  # None: the model's own
+    keep: Keep = "top"
+    smooth_s: float = 0.0
+    min_duration_s: float = 0.0
+    merge_gap_s: float = 0.0
+    labels: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    label_map: tuple[MapRow, ...] = ()
+    plain: bool = False
+
+    def __post_init__(self) -> None:
+        if self.threshold is not None and not 0 <= self.threshold <= 1:
+            raise SedtoolError(f"threshold is {self.threshold}; give a score from 0 to 1")
+        if self.keep not in get_args(Keep):
+            raise SedtoolError(f"keep is {self.keep!r}; choose from {', '.join(get_args(Keep))}")
+        for name in ("smooth", "min_duration", "merge_gap"):
+            if not 0 <= (seconds := getattr(self, f"{name}_s")) < math.inf:
+                raise SedtoolError(f"{name.replace('_', ' ')} is {seconds}; give 0 or more seconds")

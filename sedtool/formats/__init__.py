@@ -1,0 +1,1 @@
+"""One module for each file format, read and written at the edge."""

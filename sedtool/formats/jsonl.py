@@ -1,0 +1,21 @@
+"""JSON Lines: one object for each recording."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+
+from sedtool.formats.audio_urls import AudioUrls
+from sedtool.formats.text import to_json
+from sedtool.records import Detection
+
+
+def write(detections: Iterable[Detection], _: AudioUrls) -> Iterator[str]:
+    for detection in detections:
+        record = {
+            "recording": detection.recording.name,
+            "path": str(detection.recording.path),
+            "duration_s": detection.audio.duration_s,
+            "model_version": detection.model_version,
+            "warnings": detection.audio.warnings,
+            "events": [asdict(event) for event in detection.events],
+        }
+        yield to_json(record) + "\n"

@@ -1,0 +1,28 @@
+"""Raven's selection table. Raven plays several recordings as one, so begin and end times accumulate."""
+
+from collections.abc import Iterable, Iterator
+from itertools import count
+
+from sedtool.formats.audio_urls import AudioUrls
+from sedtool.formats.text import one_line, seconds
+from sedtool.grid import RATE_HZ
+from sedtool.records import Detection
+
+HEADER = (
+    *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)"),
+    *("Begin Path", "File Offset (s)", "Label", "Confidence"),
+)
+
+
+def write(detections: Iterable[Detection], _: AudioUrls) -> Iterator[str]:
+    yield "\t".join(HEADER) + "\n"
+    selections, elapsed_s = count(1), 0.0
+    for detection in detections:
+        path, high_hz = one_line(str(detection.recording.path)), min(detection.audio.rate_hz, RATE_HZ) // 2
+        yield "".join(
+            f"{next(selections)}\tSpectrogram 1\t{detection.audio.channel or 1}\t"
+            f"{seconds(elapsed_s + event.onset_s)}\t{seconds(elapsed_s + event.offset_s)}\t0\t{high_hz}\t"
+            f"{path}\t{seconds(event.onset_s)}\t{one_line(event.label)}\t{event.confidence}\n"
+            for event in detection.events
+        )
+        elapsed_s += detection.audio.duration_s

@@ -1,0 +1,138 @@
+"""Gathering windows from any recordings into batches, and running them on worker threads.
+
+On a CPU each worker keeps one core to itself. That beats splitting every operation over the cores, and
+the scores are then the same for any number of threads.
+"""
+
+import threading
+from collections import deque
+from concurrent.futures import Future
+from typing import TypeAlias
+
+import torch
+
+from sedtool.errors import RecordingError
+from sedtool.grid import HOP_SAMPLES, RATE_HZ
+from sedtool.models.catalogue import ModelSpec
+from sedtool.models.frontend import coarse_levels
+from sedtool.models.loading import load_network
+from sedtool.models.settings import ModelSettings
+from sedtool.models.weights import Weights, obtain
+from sedtool.models.windows import Window
+from sedtool.records import Floats, Levels
+
+WindowScores: TypeAlias = "tuple[Floats, Levels]"
+_Job: TypeAlias = "tuple[Window, Future[WindowScores]]"
+
+_CLIP_SAMPLES = round(10.24 * RATE_HZ)  # a batch's size is counted in these
+_CPU_BATCH_CLIPS = 8
+_GPU_BATCH_CLIPS = 32
+_GPU_WORKERS = 2  # one prepares a batch while the other's runs
+
+
+class Batcher:
+    def __init__(self, settings: ModelSettings, weights: Weights) -> None:
+        self._spec: ModelSpec = settings.spec
+        path = obtain(self._spec, weights)
+        callers_threads = torch.get_num_threads()
+        torch.set_num_threads(1)  # torch's own threads crawl when another program takes one of the cores
+        try:
+            self._network, backend = load_network(settings, path, weights.sha256)
+        finally:
+            torch.set_num_threads(callers_threads)
+        self._callers_threads = callers_threads
+        self.description = f"{backend.device.type}, {str(backend.dtype).removeprefix('torch.')}"
+        on_cpu = backend.device.type == "cpu"
+        clips = settings.batch_size or (_CPU_BATCH_CLIPS if on_cpu else _GPU_BATCH_CLIPS)
+        self._batch_samples = clips * _CLIP_SAMPLES
+        self._jobs: deque[_Job] = deque()
+        self._waiting_samples = 0
+        self._changed = threading.Condition()
+        self._closed = False
+        workers = settings.thread_count if on_cpu else _GPU_WORKERS if backend.device.type == "cuda" else 1
+        self._workers = [threading.Thread(target=self._work, daemon=True) for _ in range(workers)]
+        for worker in self._workers:
+            worker.start()
+
+    def submit(self, window: Window) -> "Future[WindowScores]":
+        """Waits while each worker has a batch in store, so that decoding cannot run far ahead."""
+        future: Future[WindowScores] = Future()
+        with self._changed:
+            backlog = self._batch_samples * len(self._workers)
+            self._changed.wait_for(lambda: self._closed or self._waiting_samples < backlog)
+            if self._closed:
+                raise RuntimeError("the model was closed")
+            self._jobs.append((window, future))
+            self._waiting_samples += self._padded_samples(window)
+            self._changed.notify_all()
+        return future
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        for worker in self._workers:
+            worker.join()
+        for _, future in self._jobs:
+            future.cancel()
+        torch.set_num_threads(self._callers_threads)
+
+    def _padded_samples(self, window: Window) -> int:
+        return (len(window.samples) // self._spec.step_samples + 1) * self._spec.step_samples
+
+    def _take(self) -> list[_Job]:
+        with self._changed:
+            self._changed.wait_for(lambda: self._closed or self._jobs)
+            # Towards the end, share what is left, so that the workers finish together.
+            room = min(self._batch_samples, self._waiting_samples // len(self._workers))
+            batch: list[_Job] = []
+            while self._jobs and not self._closed:
+                size = self._padded_samples(self._jobs[0][0])
+                if batch and size > room:
+                    break
+                batch.append(self._jobs.popleft())
+                self._waiting_samples -= size
+                room -= size
+            self._changed.notify_all()
+            return batch
+
+    def _work(self) -> None:
+        torch.get_num_threads()  # starts this thread's pool, which would otherwise undo the next line
+        torch.set_num_threads(1)
+        with torch.inference_mode():
+            while batch := self._take():
+                self._run(batch)
+
+    def _run(self, batch: list[_Job]) -> None:
+        try:
+            results = self._score([window for window, _ in batch])
+        except Exception as error:
+            fault = error.with_traceback(None) if isinstance(error, torch.OutOfMemoryError) else error
+        else:
+            for (_, future), result in zip(batch, results, strict=True):
+                future.set_result(result)
+            return
+        if not isinstance(fault, torch.OutOfMemoryError):
+            for _, future in batch:
+                future.set_exception(fault)
+        elif len(batch) == 1:
+            batch[0][1].set_exception(
+                RecordingError("the GPU ran out of memory; free some, or use --device cpu")
+            )
+        else:
+            self._batch_samples = max(1, sum(self._padded_samples(window) for window, _ in batch) // 2)
+            self._run(batch[: len(batch) // 2])
+            self._run(batch[len(batch) // 2 :])
+
+    def _score(self, windows: list[Window]) -> list[WindowScores]:
+        mel_powers = [self._network.front_end(torch.from_numpy(window.samples)) for window in windows]
+        results = []
+        for window, mel_power, scores in zip(
+            windows, mel_powers, self._network.score(mel_powers), strict=True
+        ):
+            frames = window.kept(HOP_SAMPLES)
+            levels = coarse_levels(mel_power[frames.start : frames.stop]).cpu().numpy()
+            # Clipping lets a last, partial step repeat the one before it.
+            values = scores.cpu().numpy().take(window.kept(self._spec.step_samples), axis=0, mode="clip")
+            results.append((values, levels))
+        return results

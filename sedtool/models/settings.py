@@ -1,0 +1,46 @@
+"""Which model to run, and how."""
+
+import os
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from sedtool.errors import SedtoolError
+from sedtool.models.catalogue import ModelSpec, model_spec
+
+Device = Literal["auto", "cpu", "cuda", "mps"]
+Precision = Literal["auto", "float32", "bfloat16"]
+
+MOST_THREADS = 1024
+LARGEST_BATCH = 1024
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    model: str = "panns"
+    checkpoint: str | os.PathLike[str] | None = None
+    device: Device = "auto"
+    precision: Precision = "auto"
+    threads: int | None = None
+    batch_size: int | None = None
+    channel: int | None = None
+    cache: bool = True
+
+    def __post_init__(self) -> None:
+        model_spec(self.model)
+        for name, choices in (("device", get_args(Device)), ("precision", get_args(Precision))):
+            if getattr(self, name) not in choices:
+                raise SedtoolError(f"{name} is {getattr(self, name)!r}; choose from {', '.join(choices)}")
+        for name, most in (("threads", MOST_THREADS), ("batch_size", LARGEST_BATCH)):
+            if (value := getattr(self, name)) is not None and not 1 <= value <= most:
+                raise SedtoolError(f"{name.replace('_', ' ')} is {value}; give a number from 1 to {most}")
+        if self.channel is not None and self.channel < 1:
+            raise SedtoolError(f"channel is {self.channel}; channels count from 1")
+
+    @property
+    def spec(self) -> ModelSpec:
+        return model_spec(self.model)
+
+    @property
+    def thread_count(self) -> int:
+        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return self.threads or usable or 1

@@ -1,0 +1,1 @@
+"""What is kept on disk between runs, and how it is written safely."""

@@ -1,0 +1,45 @@
+"""Arrays that grow with a recording, kept on disk once they are large so that memory stays flat."""
+
+import io
+import math
+import tempfile
+from contextlib import suppress
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+_MEMORY_BYTES = 1 << 22
+
+
+def read_rows(file: IO[bytes], dtype: DTypeLike, shape: tuple[int, ...]) -> NDArray[Any]:
+    """The array at the file's position, which moves past it. A large one is mapped rather than read."""
+    start, size = file.tell(), math.prod(shape) * np.dtype(dtype).itemsize
+    if size <= _MEMORY_BYTES or isinstance(file, io.BytesIO):
+        return np.frombuffer(file.read(size), dtype).reshape(shape)
+    mapped = np.asarray(np.memmap(file, dtype, "r", start, shape))
+    file.seek(start + size)
+    return mapped
+
+
+class Spool:
+    def __init__(self) -> None:
+        self._file: IO[bytes] = io.BytesIO()
+        self._rows = 0
+
+    def append(self, rows: NDArray[Any]) -> None:
+        self._dtype, self._row_shape = rows.dtype, rows.shape[1:]
+        self._rows += len(rows)
+        self._file.write(rows.tobytes())
+        self._file.flush()
+        if isinstance(self._file, io.BytesIO) and self._file.tell() > _MEMORY_BYTES:
+            with suppress(OSError):  # with no room on disk, memory still serves
+                on_disk = tempfile.TemporaryFile()  # noqa: SIM115 (finish closes it)
+                on_disk.write(self._file.getvalue())
+                on_disk.flush()
+                self._file = on_disk
+
+    def finish(self) -> NDArray[Any]:
+        with self._file as file:
+            file.seek(0)
+            return read_rows(file, self._dtype, (self._rows, *self._row_shape))
