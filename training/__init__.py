@@ -1,0 +1,1 @@
+"""The recipe for the starter model and the sample recordings. See docs/starter.md."""
