@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from sedtool import audioset
+from sedtool.audio.mono import load_mono
 
 
 def prepare_home(home):
@@ -30,11 +31,13 @@ def reference_network():
     return Cnn14_DecisionLevelMax(32000, 1024, 320, 64, 50, 14000, len(audioset.LABELS)).eval()
 
 
-def make_checkpoint(path, audio):
-    """Seeded weights whose batch norms have seen `audio` (clips x samples). Returns the network.
+def make_checkpoint(path, data):
+    """Seeded weights whose batch norms have seen real audio. Returns the network.
 
     Without those statistics the scores hardly vary, and any implementation would pass.
     """
+    paths = [*sorted(data.glob("clips/audio/*"))[::32], *sorted(data.glob("speech/audio/*"))[:3]]
+    audio = np.stack([load_mono(path)[:96_000] for path in [*paths, *sorted(data.glob("real/*"))]])
     torch.manual_seed(0)
     network = reference_network()
     norms = [module for module in network.modules() if isinstance(module, torch.nn.BatchNorm2d)]

@@ -45,7 +45,7 @@ class Cnn14:
         with ThreadPoolExecutor(backend.loading_threads) as pool:
             # The last layer is as large as all the others together, so it goes first.
             places = [(depth, number) for depth in range(_POOLINGS, -1, -1) for number in (2, 1)]
-            layers = list(pool.map(lambda place: _layer(state, *place, backend), places))[::-1]
+            layers = list(pool.map(lambda place: _layer(state, place[0], place[1], backend), places))[::-1]
         self._blocks = [_Block(depth, *layers[2 * depth : 2 * depth + 2]) for depth in range(_POOLINGS + 1)]
         self._hidden = _dense(state, "fc1", backend)
         self._output = _dense(state, "fc_audioset", Backend(backend.device))

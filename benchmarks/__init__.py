@@ -1,0 +1,1 @@
+"""Benchmarks: whole processes, run in turn, compared as ratios within one run."""
