@@ -36,6 +36,7 @@ class Options(TypedDict, total=False):
     merge_gap_s: float
     labels: Iterable[str]
     exclude: Iterable[str]
+    label_map: StrPath | None
     plain: bool
 
 
@@ -51,11 +52,14 @@ class Detector:
     """Keeps a model loaded between calls, and gives results as they are ready."""
 
     def __init__(self, **options: Unpack[Options]) -> None:
+        from sedtool.formats.label_map import read_label_map
         from sedtool.pipeline import Pipeline  # keeps `import sedtool` cheap
 
         given: dict[str, Any] = dict(options)
         for name in given.keys() & {"labels", "exclude"}:
             given[name] = (given[name],) if isinstance(given[name], str) else tuple(given[name])
+        if (label_map := given.pop("label_map", None)) is not None:
+            given["label_map"] = read_label_map(label_map)
         model = {field.name: given.pop(field.name) for field in fields(ModelSettings) if field.name in given}
         self._pipeline = Pipeline(ModelSettings(**model), EventRule(**given))
 

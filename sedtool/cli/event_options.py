@@ -1,5 +1,6 @@
 """The options that turn scores into events."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -26,8 +27,14 @@ def _rule(
     ] = EventRule.merge_gap_s,
     label: Annotated[list[str] | None, Option(metavar="NAME", help="Only this label. Repeatable.")] = None,
     exclude: Annotated[list[str] | None, Option(metavar="NAME", help="Not this label. Repeatable.")] = None,
+    label_map: Annotated[
+        Path | None,
+        Option("--labels", metavar="FILE", help="A label map: CSV of model label, project label, threshold."),
+    ] = None,
     plain: Annotated[bool, Option("--plain", help="The bare threshold rule, with no refinement.")] = False,
 ) -> EventRule:
+    from sedtool.formats.label_map import read_label_map
+
     return EventRule(
         threshold=threshold,
         keep=keep,
@@ -36,6 +43,7 @@ def _rule(
         merge_gap_s=merge_gap,
         labels=tuple(label or ()),
         exclude=tuple(exclude or ()),
+        label_map=read_label_map(label_map) if label_map else (),
         plain=plain,
     )
 

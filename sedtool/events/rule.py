@@ -1,7 +1,7 @@
 """The settings that turn scores into events."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from sedtool.errors import SedtoolError
@@ -16,6 +16,7 @@ class MapRow:
     model_label: str
     project_label: str
     threshold: float | None = None
+    place: str = field(default="", compare=False, repr=False)  # its file and line, for messages
 
 
 @dataclass(frozen=True)

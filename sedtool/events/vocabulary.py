@@ -1,6 +1,6 @@
 """Which labels a run reports, and which of the model's scores feed each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sedtool.errors import SedtoolError
 from sedtool.events.names import match_label
@@ -21,10 +21,9 @@ def choose_sources(
 ) -> tuple[Source, ...]:
     """With a label map, `labels` and `exclude` may name either side of it."""
     threshold = float(model_threshold if rule.threshold is None else rule.threshold)
-    mapped = [
-        MapRow(match_label(r.model_label, model_labels), r.project_label, r.threshold) for r in rule.label_map
+    rows = [_checked(row, model_labels) for row in rule.label_map] or [
+        MapRow(label, label) for label in model_labels
     ]
-    rows = mapped or [MapRow(label, label) for label in model_labels]
     names = list(dict.fromkeys([*(row.project_label for row in rows), *(row.model_label for row in rows)]))
     reported = {row.project_label for row in rows}
 
@@ -43,3 +42,10 @@ def choose_sources(
         for row in rows
         if row in wanted
     )
+
+
+def _checked(row: MapRow, model_labels: tuple[str, ...]) -> MapRow:
+    try:
+        return replace(row, model_label=match_label(row.model_label, model_labels))
+    except SedtoolError as error:
+        raise SedtoolError(f"{row.place or 'the label map'}: {error}") from None

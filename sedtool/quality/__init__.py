@@ -1,0 +1,1 @@
+"""Measuring detections against reference labels, tuning thresholds on them, and auditing them."""
