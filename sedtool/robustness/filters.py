@@ -1,0 +1,79 @@
+"""Reverberation and band limiting, by FFT convolution. Neither moves a sound in time."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from sedtool.errors import RecordingError, SedtoolError
+from sedtool.records import Floats
+from sedtool.robustness.sound import Sound, energy
+from sedtool.robustness.sources import load_source
+
+LONGEST_RESPONSE_S = 30
+_MOST_TAPS = 1 << 23  # over all channels
+_LONG_FFT = 1 << 17
+_EVEN_RT60_S = 0.3  # the tail then has the direct sound's energy; in one room it grows with the RT60
+_TAIL_DB = 75
+_DIRECT_SHARE = 0.5  # of the peak: a reflection can be louder than the direct sound
+_DIRECT_S = 0.001
+_TRANSITION_HZ = 20
+_KAISER_BETA, _KAISER_CYCLES = 7.86, 5.02  # for a stop band 80 dB down
+
+
+def convolved(sound: Sound, taps: Floats, centre: int) -> Iterator[Floats]:
+    """By overlap-save. Tap number `centre` has no delay."""
+    if len(taps) * sound.channels > _MOST_TAPS:
+        raise RecordingError(
+            f"a filter of {len(taps) / sound.rate_hz:.1f} s is too long for {sound.channels} channels at "
+            f"{sound.rate_hz:,} Hz; split the channels or resample it"
+        )
+    wanted = min(sound.frames + len(taps), max(2 * len(taps), _LONG_FFT // sound.channels))
+    size = 1 << (wanted - 1).bit_length()
+    response = np.fft.rfft(taps, size)
+    for start, stop in sound.spans(size - len(taps) + 1):
+        first = start + centre - len(taps) + 1
+        spectra = np.fft.rfft(sound.read(first, first + size).T, norm="ortho")
+        spectra *= response
+        filtered = np.fft.irfft(spectra, size, norm="ortho")
+        yield np.asarray(filtered[:, len(taps) - 1 :][:, : stop - start].T, np.float32)
+
+
+def room_response(rt60_s: float, rate_hz: int, rng: Generator) -> Floats:
+    """A direct sound, then noise that dies away. Its energy is 1, so the level stays about the same."""
+    frames = np.arange(round(rt60_s * rate_hz * _TAIL_DB / 60), dtype=np.float32)
+    decay = np.exp(frames * np.float32(-3 * np.log(10) / (rt60_s * rate_hz)))
+    tail = np.copysign(decay, rng.random(len(decay), np.float32) - np.float32(0.5))
+    taps = np.append(np.float32(1), tail * (rt60_s / _EVEN_RT60_S / energy(tail)) ** 0.5)
+    return np.asarray(taps / energy(taps) ** 0.5, np.float32)
+
+
+def recorded_response(path: Path, rate_hz: int) -> tuple[Floats, int]:
+    """The taps, with an energy of 1, and which of them is the direct sound."""
+    source = load_source(path, rate_hz)
+    if source.duration_s > LONGEST_RESPONSE_S:
+        raise SedtoolError(
+            f"{path} is longer than {LONGEST_RESPONSE_S} s, the limit for an impulse response; trim it"
+        )
+    taps = source.read(0, source.frames)[:, 0]
+    arrival = int((np.abs(taps) >= _DIRECT_SHARE * source.peak).argmax())
+    reach = max(1, round(_DIRECT_S * rate_hz))
+    direct = arrival + int(np.abs(taps[arrival : arrival + reach]).argmax())
+    first = max(0, direct - reach)  # anything earlier would sound before the onsets
+    return taps[first:] / energy(taps[first:]) ** 0.5, direct - first
+
+
+@lru_cache(maxsize=16)
+def band_taps(low_hz: float, high_hz: float | None, rate_hz: int) -> Floats:
+    """A symmetric windowed sinc, 6 dB down at the edges."""
+    top_hz = rate_hz / 2
+    if low_hz >= top_hz:
+        raise RecordingError(f"it holds nothing above {top_hz:g} Hz; give a lower --low")
+    high_hz = min(high_hz or top_hz, top_hz)
+    transition_hz = max(1, min(_TRANSITION_HZ, (high_hz - low_hz) / 2, (low_hz or high_hz) / 2))
+    reach = round(_KAISER_CYCLES * rate_hz / transition_hz / 2)
+    times_s = np.arange(-reach, reach + 1) / rate_hz
+    ideal = (high_hz * np.sinc(2 * high_hz * times_s) - low_hz * np.sinc(2 * low_hz * times_s)) / top_hz
+    return np.asarray(ideal * np.kaiser(len(ideal), _KAISER_BETA), np.float32)
