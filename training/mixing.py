@@ -16,7 +16,7 @@ from training.synthesis import log_uniform, wander
 
 SCENE_FRAMES = 768
 EVENT_LABELS = [label for label in SPEC.labels if label not in (SPEECH, MUSIC)]
-_ROLE_SHARES = {OTHER: 0.33, SPEECH: 0.11, MUSIC: 0.06} | dict.fromkeys(EVENT_LABELS, 0.5 / len(EVENT_LABELS))
+_ROLE_SHARES = {OTHER: 0.32, SPEECH: 0.12, MUSIC: 0.06} | dict.fromkeys(EVENT_LABELS, 0.5 / len(EVENT_LABELS))
 
 # An event lasts while it is within this much of its own peak, short pauses included.
 _EVENT_RANGE_DB, _EVENT_PAUSE_S = 25, 0.3
@@ -71,12 +71,19 @@ class Mixer:
         take = self._take(self._pick(BACKGROUND))
         frames = (self._rng.integers(len(take)) + np.arange(SCENE_FRAMES)) % len(take)
         power = take[frames] * self._colour(4) + np.float32(1e-12)
+        if self._rng.random() < 0.3:  # traffic and trains come and go, and are not thunder
+            swell_db = 5 * wander(self._rng, SCENE_FRAMES, self._rng.integers(2, 6))
+            power *= (10 ** (swell_db / 10)).astype(np.float32)[:, None]
         return power / mean_square(power)
 
     def _add(self, scene: Scene, source: Source, snr_db: float) -> None:
         rng = self._rng
         power, active = self._sound(source)
         power = power * self._colour(4)
+        if source.role in EVENT_LABELS and active.all() and rng.random() < 0.3:
+            power = self._blend(power, self._sound(self._pick(source.role))[0])
+        if rng.random() < 0.5:
+            power = power[:, np.clip(np.arange(BANDS) + rng.integers(-3, 4), 0, BANDS - 1)]
         power *= _gain(snr_db) / (mean_square(power[active]) + 1e-20)
         overhang = len(power) // 5  # recordings also start and stop in the middle of sounds
         start = rng.integers(-overhang, max(SCENE_FRAMES - len(power), 0) + overhang + 1)
@@ -117,6 +124,12 @@ class Mixer:
         frames = round(duration_s / FRAME_S)
         return power[self._rng.integers(max(0, len(power) - frames) + 1) :][:frames]
 
+    def _blend(self, power: Floats, other: Floats) -> Floats:
+        """Two sounds of one label make a third, which is harder to learn by heart."""
+        other = other[: len(power)]
+        gain = _gain(self._rng.uniform(-8, 2)) * mean_square(power) / (mean_square(other) + 1e-20)
+        return power + np.pad(other * gain, ((0, len(power) - len(other)), (0, 0)))
+
     def _repeat(self, power: Floats) -> Floats:
         """Typing, steps and hammering: uneven in time and strength, which a clock is not."""
         rng = self._rng
@@ -148,7 +161,7 @@ def _gain(level_db: float) -> float:
 
 
 def _shares(role: str, pool: list[Source]) -> Floats:
-    """How often each source is drawn. Real clips lead where there are any, and no package crowds out the rest."""
+    """How often each source is drawn: synthesis has a fixed share, and no package crowds out the rest."""
     origins = ["clips" if source.origin.startswith("fold") else source.origin for source in pool]
     _, groups, sizes = np.unique(origins, return_inverse=True, return_counts=True)
     shares = np.sqrt(sizes[groups]) / sizes[groups]

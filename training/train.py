@@ -20,7 +20,7 @@ BATCH_SCENES = 16
 LEARNING_RATE = 3e-3
 WEIGHT_DECAY = 0.1
 DROPOUT = 0.1
-TEACHER_WEIGHT = 0.08
+TEACHER_WEIGHT = 0.3
 TEACHER_MEAN_SQUARE = 3e-3  # it hears every scene at an ordinary level, however quiet the pupil's copy
 REPORT_STEPS = 500
 
