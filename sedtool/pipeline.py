@@ -1,7 +1,7 @@
 """The stages joined: recordings in, detections out. One bad recording stays one bad recording."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Self
 
 from sedtool.events.find import EventFinder
@@ -24,7 +24,8 @@ class Pipeline:
             (source.label, source.column, source.threshold) for source in self.find_events.sources
         )
         rest = replace(rule, threshold=None, labels=(), exclude=(), label_map=())
-        version = digest(EVENTS_REVISION, self.scorer.identity, sources, rest)
+        numbers_alike = [float(x) if isinstance(x, int | float) else x for x in astuple(rest)]
+        version = digest(EVENTS_REVISION, self.scorer.identity, sources, numbers_alike)
         self.model_version = f"sedtool-{model.spec.name}-{version[:10]}"
 
     def __enter__(self) -> Self:

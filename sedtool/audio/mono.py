@@ -92,10 +92,11 @@ def _channel_weights(sliced: Floats) -> Floats:
     multitrack recorder would dilute it, so they do not count in the divisor.
     """
     power = np.einsum("csf,csf->cs", sliced, sliced).astype(np.float64)
-    loudest = sliced[power.argmax(axis=0), np.arange(sliced.shape[1])]
-    peak_power = power.max(axis=0)
-    kept = np.einsum("csf,sf->cs", sliced, loudest) >= _OPPOSED_CORRELATION * np.sqrt(power * peak_power)
-    active = power >= _FAINT_POWER_RATIO * peak_power
+    # The first of the loud channels leads, or two equals in opposite phase would keep changing places.
+    leader = (power >= power.max(axis=0) / 2).argmax(axis=0), np.arange(sliced.shape[1])
+    likeness = np.einsum("csf,sf->cs", sliced, sliced[leader])
+    kept = likeness >= _OPPOSED_CORRELATION * np.sqrt(power * power[leader])
+    active = power >= _FAINT_POWER_RATIO * power[leader]
     kept |= ~active
     divisor = np.maximum((kept & active).sum(axis=0), np.minimum(kept.sum(axis=0), 2))
     return np.asarray(kept / divisor, np.float32)

@@ -1,4 +1,4 @@
-"""WAV and AIFF through libsndfile, going by the samples that are there rather than the header's count."""
+"""WAV, AIFF and CAF through libsndfile, going by the samples that are there rather than the header's count."""
 
 import io
 from collections.abc import Iterator
@@ -13,7 +13,6 @@ from sedtool.records import Floats
 
 _SAMPLE_BYTES = {"PCM_U8": 1, "PCM_S8": 1, "ULAW": 1, "ALAW": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4}
 _SAMPLE_BYTES |= {"FLOAT": 4, "DOUBLE": 8}
-_UNKNOWN_SIZE = 0xFFFF_FFFF  # what a program writes when it cannot go back to fill in the length
 
 
 def open_pcm(file: BinaryIO, area: SampleArea, resources: ExitStack) -> Stream | None:
@@ -36,7 +35,7 @@ def open_pcm(file: BinaryIO, area: SampleArea, resources: ExitStack) -> Stream |
 
 
 def length_warning(area: SampleArea, actual_s: float) -> str:
-    if area.claimed_bytes in (0, _UNKNOWN_SIZE):
+    if not area.claimed_bytes:
         return f"the header gives no length; read all {actual_s:.2f} s in the file"
     claimed_s = actual_s * area.claimed_bytes / area.actual_bytes
     if claimed_s > actual_s:

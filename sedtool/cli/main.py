@@ -19,6 +19,7 @@ COMMANDS = (
     "labels",
     "cache",
 )
+_CLOSED_PIPE = 141  # what a shell shows for any program whose reader left
 
 
 def _print_version(wanted: bool) -> None:
@@ -64,9 +65,9 @@ def run(arguments: list[str]) -> int:
         finally:
             sys.stdout.flush()
     except SystemExit as ending:
-        return int(ending.code or 0)
+        return _CLOSED_PIPE if isinstance(ending.__context__, BrokenPipeError) else int(ending.code or 0)
     except BrokenPipeError:  # the reader has seen enough, and needs no message
-        pass
+        return _CLOSED_PIPE
     except OSError as error:
         print(f"error: {error.filename or 'cannot write the output'}: {cause_of(error)}", file=sys.stderr)
     except SedtoolError as error:

@@ -125,7 +125,7 @@ class Batcher:
             self._run(batch[len(batch) // 2 :])
 
     def _score(self, windows: list[Window]) -> list[WindowScores]:
-        mel_powers = [self._network.front_end(torch.from_numpy(window.samples)) for window in windows]
+        mel_powers = [self._mel_power(window) for window in windows]
         results = []
         for window, mel_power, scores in zip(
             windows, mel_powers, self._network.score(mel_powers), strict=True
@@ -136,3 +136,9 @@ class Batcher:
             values = scores.cpu().numpy().take(window.kept(self._spec.step_samples), axis=0, mode="clip")
             results.append((values, levels))
         return results
+
+    def _mel_power(self, window: Window) -> torch.Tensor:
+        """Silence fills a recording up to one step."""
+        mel_power = self._network.front_end(torch.from_numpy(window.samples))
+        missing = self._spec.step_frames - len(mel_power)
+        return torch.nn.functional.pad(mel_power, (0, 0, 0, missing)) if missing > 0 else mel_power

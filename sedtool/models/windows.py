@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sedtool.audio.stream import regroup
-from sedtool.grid import HOP_SAMPLES
+from sedtool.grid import FFT_SAMPLES
 from sedtool.models.catalogue import ModelSpec
 from sedtool.records import Floats
 
@@ -25,11 +25,10 @@ class Window:
 
 def cut_windows(blocks: Iterable[Floats], spec: ModelSpec) -> Iterator[Window]:
     context = spec.context_steps * spec.step_samples
-    shortest = spec.step_samples - HOP_SAMPLES  # the fewest samples that make a step's frames
     start = 0
     for samples, last in regroup(blocks, spec.window_steps * spec.step_samples, overlap=2 * context):
         kept = range(start, len(samples) - (0 if last else context))
-        yield Window(
-            np.pad(samples, (0, shortest - len(samples))) if len(samples) < shortest else samples, kept
-        )
+        if len(samples) < FFT_SAMPLES:  # too few to reflect at the edges
+            samples = np.pad(samples, (0, FFT_SAMPLES - len(samples)))
+        yield Window(samples, kept)
         start = context
