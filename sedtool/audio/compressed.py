@@ -97,6 +97,8 @@ class _Track:
         declared_s = self._declared_s()
         longest_gap_s = declared_s or _LONGEST_UNDECLARED_GAP_S
         origin_s = (self._container.start_time or 0) / av.time_base
+        if first.time and not self._lost_packet:  # a decoder's own delay is no gap
+            origin_s += first.time - float((self._track.start_time or 0) * (self._track.time_base or 0))
         lead_s = 0.0
         for frame in chain([first], rest):
             stamp_s = frame.time

@@ -1,4 +1,4 @@
-"""WAV, AIFF and CAF through libsndfile, going by the samples that are there rather than the header's count."""
+"""WAV, AIFF and CAF through libsndfile, going by the samples that are there, not the header's count."""
 
 import io
 from collections.abc import Iterator

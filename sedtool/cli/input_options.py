@@ -15,6 +15,7 @@ from sedtool.cli.groups import Group
 from sedtool.cli.report import Report
 from sedtool.errors import SedtoolError, cause_of
 from sedtool.records import Recording
+from sedtool.store.identity import digest
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,15 @@ class Inputs:
     paths: list[str]
     files_from: str | None
     settle_s: float
+    shard: tuple[int, int] = (1, 1)
 
     def recordings(self, report: Report) -> list[Recording]:
         """Those that are ready. The rest go into the report."""
         found, failures = find_recordings(self.paths, self._listed())
         for failure in failures:
-            report.fail(failure)
+            if self._in_shard(failure.recording):
+                report.fail(failure)
+        found = list(filter(self._in_shard, found))
         ready = [recording for recording in found if self._has_settled(recording)]
         report.count("still being written", len(found) - len(ready))
         return ready
@@ -49,6 +53,11 @@ class Inputs:
             raise SedtoolError(f"no audio found: the list {self.files_from} names no files")
         return listed
 
+    def _in_shard(self, recording: Recording) -> bool:
+        """By name alone, so that adding recordings moves no other to another shard."""
+        index, count = self.shard
+        return count == 1 or int(digest(recording.name), 16) % count == index - 1
+
     def _has_settled(self, recording: Recording) -> bool:
         with suppress(OSError):
             # A date far ahead is a recorder's wrong clock, and must not make the file wait for years.
@@ -66,10 +75,16 @@ def _inputs(
     settle: Annotated[
         float, Option(metavar="SECONDS", min=0, help="Leave files changed this recently for the next run.")
     ] = 0,
+    shard: Annotated[
+        str, Option(metavar="I/N", help="Take only part I of N, from 1, for Slurm arrays or GNU parallel.")
+    ] = "1/1",
 ) -> Inputs:
+    index, _, count = shard.partition("/")
+    if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
+        raise SedtoolError(f"--shard is {shard!r}; give I/N with I from 1 to N, such as 2/8")
     if "" in (paths or ()):  # an unset shell variable must not mean the whole working folder
         raise SedtoolError("a path is empty; use . for the working folder")
-    return Inputs(paths or [], files_from, settle)
+    return Inputs(paths or [], files_from, settle, (int(index), int(count)))
 
 
 def refuse_overwriting(output: Path | None, recordings: list[Recording]) -> None:
