@@ -15,6 +15,10 @@ from sedtool.errors import SedtoolError, cause_of
 # Each is the function of that name in the module of that name.
 COMMANDS = (
     "detect",
+    "noise",
+    "stft",
+    "plot",
+    "robustness",
     "models",
     "labels",
     "cache",

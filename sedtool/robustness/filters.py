@@ -32,7 +32,8 @@ def convolved(sound: Sound, taps: Floats, centre: int) -> Iterator[Floats]:
         )
     wanted = min(sound.frames + len(taps), max(2 * len(taps), _LONG_FFT // sound.channels))
     size = 1 << (wanted - 1).bit_length()
-    response = np.fft.rfft(taps, size)
+    # Without a norm, NumPy works in float64 and takes several times as long.
+    response = np.fft.rfft(taps * size, size, norm="forward")
     for start, stop in sound.spans(size - len(taps) + 1):
         first = start + centre - len(taps) + 1
         spectra = np.fft.rfft(sound.read(first, first + size).T, norm="ortho")

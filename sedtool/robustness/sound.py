@@ -11,7 +11,8 @@ from typing import IO
 
 import numpy as np
 
-from sedtool.audio.stream import BLOCK_SAMPLES
+from sedtool.audio.mono import Mono
+from sedtool.audio.stream import BLOCK_SAMPLES, Stream
 from sedtool.errors import RecordingError, cause_of
 from sedtool.records import Floats
 
@@ -38,6 +39,12 @@ class Sound:
                 self._spill(chain(held, rest))
                 return
         self._samples = np.concatenate(held) if len(held) > 1 else held[0]
+
+    @classmethod
+    def mono(
+        cls, stream: Stream, rate_hz: int, channel: int | None = None, scratch: Path | None = None
+    ) -> "Sound":
+        return cls((block[:, None] for block in Mono(stream, rate_hz, channel)), rate_hz, scratch)
 
     def like(self, blocks: Iterable[Floats]) -> "Sound":
         return Sound(blocks, self.rate_hz, self._scratch)

@@ -18,11 +18,9 @@ def pick(paths: Sequence[Path], rng: np.random.Generator) -> Path:
 @lru_cache(maxsize=8)
 def load_source(path: Path, rate_hz: int) -> Sound:
     """As one channel. A fault here would hit other recordings too, so it ends the run."""
-    from sedtool.audio.mono import Mono
-
     try:
         with open_audio(path) as stream:
-            sound = Sound((block[:, None] for block in Mono(stream, rate_hz)), rate_hz)
+            sound = Sound.mono(stream, rate_hz)
         if not sound.power:
             raise RecordingError("it is silent")
     except RecordingError as error:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import chain, repeat
 
 import numpy as np
+import soxr
 from numpy.polynomial import Polynomial
 from numpy.random import Generator
 
@@ -51,8 +52,6 @@ class TimeWarp:
         return first_frames(self._resampled(), self._sound.frames)
 
     def _resampled(self) -> Iterator[Floats]:
-        import soxr
-
         sound = self._sound
         speeds = np.diff(self._old_s) / np.diff(self._new_s)
         slowest, fastest = speeds.min() / 1.5, speeds.max() * 1.5

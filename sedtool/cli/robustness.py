@@ -1,0 +1,145 @@
+"""sedtool robustness"""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Exit, Option
+
+from sedtool.cli.degradation_options import Seed
+from sedtool.cli.each_file import check_suffix, print_result, refuse_replacing
+from sedtool.cli.event_options import EventOptions
+from sedtool.cli.input_options import InputOptions
+from sedtool.cli.model_options import ModelOptions
+from sedtool.cli.report import Report, ReportOptions, plural
+from sedtool.cli.sweep_options import SweepOptions
+from sedtool.errors import SedtoolError
+from sedtool.formats.text import encode, one_line
+from sedtool.records import Event, Recording
+from sedtool.store.atomic import output_file
+
+if TYPE_CHECKING:
+    from sedtool.robustness.summary import Json, Rows
+
+
+def robustness(
+    inputs: InputOptions,
+    conditions: SweepOptions,
+    *,
+    seed: Seed = 0,
+    reference: Annotated[
+        Path | None, Option(metavar="PATH", help="Compare with these labels. Default: with the clean run.")
+    ] = None,
+    level: Annotated[
+        Literal["label", "segment", "event"], Option(help="The F1 that is the score.")
+    ] = "label",
+    fail_under: Annotated[
+        float | None, Option(metavar="SCORE", help="Exit with 1 if the mean score, from 0 to 1, is lower.")
+    ] = None,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The HTML report.")] = Path(
+        "robustness.html"
+    ),
+    json_path: Annotated[
+        Path | None, Option("--json", metavar="FILE", help="The figures. Default: beside the report.")
+    ] = None,
+    no_examples: Annotated[bool, Option("--no-examples", help="Put no audio in the report.")] = False,
+    model: ModelOptions,
+    rule: EventOptions,
+    report: ReportOptions,
+) -> None:
+    """Measure how much noise and distortion the labels bear.
+
+    \b
+    Example:
+      sedtool robustness sample_audio/ --model starter
+      sedtool robustness field/ --reference labels.tsv --kind pink --snr 20,10 --fail-under 0.8
+    """
+    from sedtool.pipeline import Pipeline
+    from sedtool.robustness.conditions import CLEAN
+    from sedtool.robustness.page import page
+    from sedtool.robustness.summary import summarise
+    from sedtool.robustness.sweep import Sweep
+
+    check_suffix(output, (".html", ".htm"))
+    check_suffix(json_path := json_path or output.with_suffix(".json"), (".json",))
+    if fail_under is not None and not 0 <= fail_under <= 1:
+        raise SedtoolError(f"--fail-under is {fail_under:g}; give a score from 0 to 1")
+    recordings = inputs.recordings(report)
+    read = [*(recording.path for recording in recordings), *filter(None, [reference])]
+    refuse_replacing([output, json_path], [*read, *(reference.rglob("*.json") if reference else ())])
+    with Pipeline(model, rule) as pipeline, output_file(output) as html, output_file(json_path) as figures:
+        references, judged = None, set(pipeline.find_events.labels)
+        if reference:
+            references = _references(reference, recordings, pipeline.find_events.labels, report)
+            recordings = list(references)
+            judged = {event.label for events in references.values() for event in events}
+        sweep = Sweep(pipeline, conditions, seed, references, judged, with_examples=not no_examples)
+        for _ in report.detections(sweep.run, recordings):
+            pass
+        if not sweep.outcomes[CLEAN].tally.overall("label").reference:
+            raise SedtoolError(
+                "the clean recordings have no labels to lose; try others, or a lower --threshold"
+            )
+        swept = set(sweep.recordings)
+        summary = {
+            "model": model.spec.name,
+            "model_version": pipeline.model_version,
+            "seed": seed,
+            "reference": reference and reference.name,
+            "recordings": [recording.name for recording in sweep.recordings],
+            "failed": [recording.name for recording in recordings if recording not in swept],
+            **summarise(sweep.outcomes, level),
+        }
+        html.write(encode(page(summary, sweep.examples)))
+        figures.write(encode(json.dumps(summary, ensure_ascii=False, indent=1) + "\n"))
+    print_result(_tables(summary))
+    if too_low := fail_under is not None and summary["score"] < fail_under:
+        report.warn(
+            f"the score of {summary['score']:g} is under the {fail_under:g} that --fail-under asks for"
+        )
+    done = f"{plural(report.done, 'recording')} under {plural(len(conditions), 'degradation')}"
+    report.finish(f"swept {done}; wrote {output}{' (with audio)' if sweep.examples else ''} and {json_path}")
+    if too_low:
+        raise Exit(1)
+
+
+def _references(
+    path: Path, recordings: list[Recording], labels: Sequence[str], report: Report
+) -> dict[Recording, tuple[Event, ...]]:
+    """Without the labels that this run could never report, which no noise can be blamed for."""
+    from sedtool.formats.references import labels_of, match_recordings, read_references, respell, some
+
+    matched = match_recordings(respell(read_references(path), labels), recordings)
+    for warning in matched.warnings():
+        report.warn(warning)
+    unknown = [label for label in labels_of(matched.events) if label not in labels]
+    if unknown == labels_of(matched.events):
+        raise SedtoolError(f"{path} has no label that this run reports; map them with --labels FILE")
+    if unknown:
+        report.warn(f"left out of the reference, as this run cannot report them: {some(unknown)}")
+    return {
+        recording: tuple(event for event in events if event.label not in unknown)
+        for recording, events in matched.events.items()
+    }
+
+
+def _tables(summary: "Json") -> str:
+    from sedtool.robustness.summary import condition_table, half_lost_table
+
+    parts = [_aligned(condition_table([summary["clean"], *summary["conditions"]]), 2)]
+    if summary["half_lost"]:
+        parts += [f"The SNR at which half is lost (dB)\n{_aligned(half_lost_table(summary['half_lost']), 1)}"]
+    return "\n\n".join([*parts, f"Score: {summary['score']:.3f} (mean {summary['level']} F1)"])
+
+
+def _aligned(rows: "Rows", text_columns: int) -> str:
+    rows = [list(map(one_line, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(width) if place < text_columns else cell.rjust(width)
+            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        for row in rows
+    )

@@ -1,0 +1,3 @@
+"""Pictures of sound. The only place with matplotlib."""
+
+PICTURE_SUFFIXES = (".png", ".svg")

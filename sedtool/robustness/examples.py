@@ -1,0 +1,41 @@
+"""A few seconds of one recording under each condition, to listen to."""
+
+import io
+from dataclasses import dataclass, field
+
+from sedtool.audio.encode import write_audio
+from sedtool.grid import RATE_HZ
+from sedtool.records import Event, Floats
+from sedtool.robustness.conditions import CLEAN, Condition
+from sedtool.robustness.outcomes import Heard
+
+_LENGTH_S, _LEAD_S = 3.0, 0.5
+
+
+@dataclass
+class Examples:
+    """Follows one event of the clean run."""
+
+    recording_name: str
+    event: Event
+    excerpts: dict[Condition, Floats] = field(default_factory=dict)
+    heard: dict[Condition, Heard] = field(default_factory=dict)
+
+    def cut(self, condition: Condition, samples: Floats, onset_s: float) -> None:
+        length = round(_LENGTH_S * RATE_HZ)
+        start = max(0, min(round((onset_s - _LEAD_S) * RATE_HZ), len(samples) - length))
+        self.excerpts[condition] = samples[start : start + length].copy()
+
+    def keeps(self, condition: Condition) -> bool:
+        return self.event.label in self.heard[condition].kept
+
+    def telling(self, kind: str) -> list[Condition]:
+        """The strengths on either side of losing the label, or else the harshest."""
+        conditions = [condition for condition in self.excerpts if condition.kind == kind]
+        lost = next((place for place, each in enumerate(conditions) if not self.keeps(each)), None)
+        return conditions[-1:] if lost is None else conditions[max(0, lost - 1) : lost + 1]
+
+    def flac(self, condition: Condition = CLEAN) -> bytes:
+        samples = self.excerpts[condition][:, None]
+        write_audio(file := io.BytesIO(), ".flac", [samples], RATE_HZ, (len(samples), 1), 16)
+        return file.getvalue()
