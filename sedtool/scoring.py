@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self, TypeAlias, TypeVar
+from weakref import WeakSet
 
 from sedtool.errors import RecordingError, cause_of
 from sedtool.grid import RATE_HZ
@@ -47,6 +48,7 @@ class Scorer:
         )
         self._batcher: Batcher | None = None
         self._loading = threading.Lock()
+        self._runs: WeakSet[threading.Event] = WeakSet()  # each run's signal to stop decoding
 
     def __enter__(self) -> Self:
         return self
@@ -55,6 +57,8 @@ class Scorer:
         self.close()
 
     def close(self) -> None:
+        for stopped in self._runs:
+            stopped.set()
         if self._batcher:
             self._batcher.close()
             self._batcher = None
@@ -79,9 +83,9 @@ class Scorer:
         cache = ScoreCache() if self.settings.cache else None
         keys = [self._cache_key(recording) if cache else None for recording in recordings]
         cached = [bool(cache and key and cache.claim(key)) for key in keys]
-        if not all(cached):
+        if any(_has_audio(recording) for recording, hit in zip(recordings, cached, strict=True) if not hit):
             self.load()
-        stopped = threading.Event()
+        self._runs.add(stopped := threading.Event())
 
         def start(index: int) -> Callable[[], Scored | Failure]:
             recording, key = recordings[index], keys[index]
@@ -112,7 +116,7 @@ class Scorer:
     def score_samples(self, sounds: Iterable[Floats]) -> Iterator[Scores]:
         """For audio in memory, mono at RATE_HZ, in the order given. `sounds` is read only a little ahead."""
         self.load()
-        stopped = threading.Event()
+        self._runs.add(stopped := threading.Event())
 
         def start(samples: Floats) -> Callable[[], Scores]:
             pending = self._submit([samples], stopped)
@@ -147,11 +151,11 @@ class Scorer:
     def _submit(self, blocks: Iterable[Floats], stopped: threading.Event) -> _Pending:
         from sedtool.models.windows import cut_windows
 
-        batcher, pending = self.load(), _Pending(self.spec.labels, self.spec.step_s)
+        pending = _Pending(self.spec.labels, self.spec.step_s)
         for window in cut_windows(blocks, self.spec):
             if stopped.is_set():
                 raise CancelledError
-            pending.add(batcher.submit(window))
+            pending.add(self.load().submit(window))
         return pending
 
     def _in_order(
@@ -181,6 +185,15 @@ class Scorer:
         finally:
             stopped.set()
             decoders.shutdown(cancel_futures=True)
+
+
+def _has_audio(recording: Recording) -> bool:
+    """An archive's few ruined files must not make every rerun load the model."""
+    from sedtool.audio.decode import open_audio
+
+    with suppress(RecordingError), open_audio(recording.path) as stream:
+        return next(stream.blocks, None) is not None
+    return False
 
 
 def file_bytes(recording: Recording) -> int:

@@ -93,6 +93,8 @@ def test_a_good_night_is_silent_and_one_with_nothing_new_needs_no_torch(folder, 
     outcome = spawn(*arguments)
     assert outcome.out == outcome.err == ""
     assert not imports_torch(*arguments)
+    write(folder / "ruined.wav", np.zeros(0))
+    assert not imports_torch(*arguments, code=1)
 
 
 def test_a_file_still_being_written_waits(sedtool, folder):

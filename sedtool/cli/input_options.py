@@ -1,5 +1,6 @@
 """The options that say which recordings to take."""
 
+import codecs
 import os
 import sys
 import time
@@ -43,9 +44,9 @@ class Inputs:
             raw = sys.stdin.buffer.read() if self.files_from == "-" else Path(self.files_from).read_bytes()
         except OSError as error:
             raise SedtoolError(f"cannot read the list {self.files_from}: {cause_of(error)}") from None
-        text = raw.decode("utf-8-sig", "surrogateescape")
-        if text.startswith(("\udcff\udcfe", "\udcfe\udcff")):
+        if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise SedtoolError(f"the list {self.files_from} is UTF-16; save it as UTF-8")
+        text = os.fsdecode(raw.removeprefix(codecs.BOM_UTF8))
         lines = text.split("\0") if "\0" in text else text.replace("\r", "\n").split("\n")
         # Spreadsheets and "Copy as path" add quotes, and hands add spaces.
         listed = [line if os.path.lexists(line) else line.strip().strip('"') for line in lines]

@@ -1,7 +1,9 @@
 """Which model to run, and how."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, get_args
 
 from sedtool.errors import SedtoolError
@@ -42,5 +44,12 @@ class ModelSettings:
 
     @property
     def thread_count(self) -> int:
-        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return self.threads or usable or 1
+        return self.threads or usable_cores()
+
+
+def usable_cores() -> int:
+    cores = (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
+    with suppress(OSError, ValueError):  # a container may see every core, yet have the time of only a few
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        return min(cores, -(-quota // period))
+    return cores
