@@ -55,7 +55,8 @@ class RecordingOutputs:
         return result
 
     def _result_source(self, recording: Recording, state: str | None) -> str:
-        return digest(state, self._pipeline.model_version, self._form.has_urls and self._urls(recording))
+        url = self._form.has_urls and self._urls(recording)
+        return digest(state, self._pipeline.model_version, url, self._form.has_tags)
 
     def _scores_source(self, state: str | None) -> str:
         return digest(state, self._pipeline.scorer.identity)

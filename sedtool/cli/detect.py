@@ -11,9 +11,9 @@ from sedtool.cli.event_options import EventOptions
 from sedtool.cli.input_options import InputOptions, refuse_overwriting
 from sedtool.cli.model_options import ModelOptions
 from sedtool.cli.report import ReportOptions
-from sedtool.cli.url_options import UrlOptions
+from sedtool.cli.url_options import TagsOption, UrlOptions
 from sedtool.errors import SedtoolError
-from sedtool.formats.table import FORMATS
+from sedtool.formats.table import FORMATS, TAGGED_TASKS
 
 
 def detect(
@@ -35,6 +35,7 @@ def detect(
     save_scores: Annotated[
         Path | None, Option(metavar="DIR", help="Also write each recording's scores as .npz.")
     ] = None,
+    tags: TagsOption = False,
     urls: UrlOptions,
     report: ReportOptions,
 ) -> None:
@@ -51,6 +52,10 @@ def detect(
 
     if (form := FORMATS.get(format_name.lower())) is None:
         raise SedtoolError(f"there is no format {format_name!r}; choose from {', '.join(FORMATS)}")
+    if tags:
+        if form is not FORMATS["label-studio"]:
+            raise SedtoolError("--tags is for the label-studio format; leave it or --format out")
+        form = TAGGED_TASKS
     if output and out_dir:
         raise SedtoolError("give either -o FILE or --out-dir DIR")
     with Pipeline(model, rule) as pipeline:

@@ -15,6 +15,8 @@ from sedtool.errors import SedtoolError, cause_of
 # Each is the function of that name in the module of that name.
 COMMANDS = (
     "detect",
+    "push",
+    "config",
     "noise",
     "stft",
     "plot",

@@ -1,4 +1,4 @@
-"""The options that say where Label Studio finds the audio."""
+"""The options that shape Label Studio's tasks: where it finds the audio, and clip-level tags."""
 
 from pathlib import Path
 from typing import Annotated
@@ -25,3 +25,6 @@ def _urls(
 
 
 UrlOptions = Annotated[AudioUrls, Group(_urls)]
+TagsOption = Annotated[
+    bool, Option("--tags", help="Also give Label Studio the labels as Choices for the whole recording.")
+]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import BinaryIO
 
 from sedtool.formats import audacity, csv_table, dcase, jsonl, label_studio, raven
@@ -16,6 +17,7 @@ class Format:
     text: Callable[[Iterable[Detection], AudioUrls], Iterator[str]]
     has_urls: bool = False
     holds_one_recording: bool = False
+    has_tags: bool = False
 
     def write(self, file: BinaryIO, detections: Iterable[Detection], urls: AudioUrls) -> None:
         for text in self.text(detections, urls):
@@ -31,3 +33,4 @@ FORMATS = {
     "audacity": Format(".txt", audacity.write, holds_one_recording=True),
     "raven": Format(".selections.txt", raven.write),
 }
+TAGGED_TASKS = Format(".json", partial(label_studio.write, tags=True), has_urls=True, has_tags=True)

@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 from sedtool.errors import SedtoolError, cause_of
 from sedtool.models.catalogue import Download, ModelSpec
-from sedtool.store.identity import fingerprint, sha256_of
-from sedtool.store.notes import cache_folder, remembered
+from sedtool.store.identity import fingerprint
+from sedtool.store.notes import cache_folder, remembered_sha256
 
 _CONNECT_TIMEOUT_S = 4
 _READ_TIMEOUT_S = 60
@@ -29,7 +29,7 @@ def identify(spec: ModelSpec, checkpoint: str | os.PathLike[str] | None = None) 
     if checkpoint is not None:
         return _identify_checkpoint(spec, Path(checkpoint).expanduser())
     if isinstance(spec.weights, Path):
-        return Weights(spec.weights, _checksum(spec.weights))
+        return Weights(spec.weights, remembered_sha256(spec.weights))
     return Weights(_valid_copy(spec.weights), spec.weights.sha256)
 
 
@@ -85,7 +85,7 @@ def _download_fault(error: Exception) -> str:
 
 def _identify_checkpoint(spec: ModelSpec, path: Path) -> Weights:
     try:
-        sha256 = _checksum(path)
+        sha256 = remembered_sha256(path)
     except OSError as error:
         raise SedtoolError(f"cannot read the checkpoint {path}: {cause_of(error)}") from None
     if isinstance(download := spec.weights, Download):
@@ -105,14 +105,9 @@ def _cached_path(download: Download) -> Path:
 def _valid_copy(download: Download) -> Path | None:
     others = [Path(os.path.expanduser(download.other_copy))] if download.other_copy else []
     for path in (_cached_path(download), *others):
-        if fingerprint(path) and _checksum(path) == download.sha256:
+        if fingerprint(path) and remembered_sha256(path) == download.sha256:
             return path
     return None
-
-
-def _checksum(path: Path) -> str:
-    state = fingerprint(path)
-    return remembered(("sha256", str(path.absolute()), state), lambda: sha256_of(path))
 
 
 class _DownloadBar:

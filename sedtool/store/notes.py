@@ -8,7 +8,7 @@ from pathlib import Path
 import platformdirs
 
 from sedtool.store.atomic import replacing
-from sedtool.store.identity import digest
+from sedtool.store.identity import digest, fingerprint, sha256_of
 
 
 def cache_folder() -> Path:
@@ -32,3 +32,9 @@ def remembered(question: tuple[object, ...], work_out: Callable[[], str]) -> str
         with replacing(path, durable=False) as file:
             file.write(f"{answer}\n{digest(question, answer)}".encode())
     return answer
+
+
+def remembered_sha256(path: Path, known: tuple[str | None, str] | None = None) -> str:
+    """Reads the file only if it changed since last time. `known` is a fingerprint and the SHA-256 to note."""
+    state = known[0] if known else fingerprint(path)
+    return remembered(("sha256", str(path.absolute()), state), lambda: known[1] if known else sha256_of(path))

@@ -1,0 +1,57 @@
+"""sedtool config"""
+
+import sys
+from typing import Annotated
+
+from typer import Argument
+
+from sedtool.cli.event_options import EventOptions
+from sedtool.cli.model_options import ModelName
+from sedtool.cli.url_options import TagsOption
+from sedtool.errors import SedtoolError
+from sedtool.events.rule import EventRule
+from sedtool.models.catalogue import model_spec
+from sedtool.models.settings import ModelSettings
+from sedtool.records import Failure
+
+
+def config(
+    tasks: Annotated[
+        str | None, Argument(metavar="[TASKS.json|-]", help="Take the labels that these tasks hold.")
+    ] = None,
+    model: ModelName = ModelSettings.model,
+    *,
+    rule: EventOptions,
+    tags: TagsOption = False,
+) -> None:
+    """Print the labeling config for a model, a label map or a tasks file.
+
+    It takes the event options of `detect`, of which --label, --exclude and --labels choose the labels.
+
+    \b
+    Example:
+      sedtool config --model starter
+      sedtool config --labels street.csv --tags
+      sedtool config tasks.json
+    """
+    from sedtool.events.vocabulary import choose_sources
+    from sedtool.studio.config import labeling_config
+    from sedtool.studio.task_files import read_tasks
+
+    if tasks is None:
+        spec = model_spec(model)
+        sources = choose_sources(rule, spec.labels, spec.threshold)
+        labels = list(dict.fromkeys(source.label for source in sources))
+    elif rule != EventRule():
+        raise SedtoolError("give either a tasks file or options that choose labels")
+    else:
+        found: set[str] = set()
+        for task in read_tasks([tasks], _stop):
+            found.update(task.labels)
+            tags |= bool(task.tags)
+        labels = sorted(found)
+    sys.stdout.buffer.write(f"{labeling_config(labels, tags)}\n".encode())
+
+
+def _stop(failure: Failure) -> None:
+    raise SedtoolError(f"{failure.recording.name}: {failure.cause}")

@@ -1,0 +1,121 @@
+"""sedtool push"""
+
+import os
+import sys
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from sedtool.cli.event_options import EventOptions
+from sedtool.cli.input_options import InputOptions, Inputs
+from sedtool.cli.model_options import ModelOptions
+from sedtool.cli.report import ReportOptions, plural
+from sedtool.cli.server_options import ServerOptions
+from sedtool.cli.url_options import TagsOption, UrlOptions
+from sedtool.errors import SedtoolError
+from sedtool.events.rule import EventRule
+from sedtool.formats.text import encode, one_line
+from sedtool.models.settings import ModelSettings
+
+if TYPE_CHECKING:
+    from sedtool.studio.push import Push
+
+
+def push(
+    inputs: InputOptions,
+    *,
+    project: Annotated[str, Option(metavar="ID|TITLE", help="A title that is new creates the project.")],
+    server: ServerOptions,
+    model: ModelOptions,
+    rule: EventOptions,
+    tags: TagsOption = False,
+    urls: UrlOptions,
+    server_root: Annotated[
+        str | None, Option(metavar="DIR", help="The audio root's path on the server, as inside a container.")
+    ] = None,
+    upload: Annotated[bool, Option("--upload", help="Copy the audio to the server.")] = False,
+    no_audio_check: Annotated[
+        bool, Option("--no-audio-check", help="Send tasks even if their audio does not load from here.")
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List what would be sent, and change nothing.")
+    ] = False,
+    report: ReportOptions,
+) -> None:
+    """Send pre-labelled tasks to Label Studio, each exactly once.
+
+    PATH is recordings, in which it detects what the project lacks, or else tasks in .json files or on
+    stdin (-). The token comes from LABEL_STUDIO_API_KEY.
+
+    \b
+    Example:
+      sedtool push recordings/ --project "Street sounds"
+      sedtool detect recordings/ | sedtool push - --project 7
+    """
+    from sedtool.studio.push import Push, PushSettings
+    from sedtool.studio.server import Server
+    from sedtool.studio.serving import AudioSettings
+    from sedtool.studio.sources import push_recordings, push_tasks, select_recordings
+    from sedtool.studio.task_files import read_tasks
+
+    if upload and urls.url_prefix is not None:
+        raise SedtoolError("give either --upload or --url-prefix")
+    if are_tasks := _are_tasks(inputs):
+        if rule != EventRule() or urls.url_prefix is not None:
+            raise SedtoolError(
+                "these tasks are made already; give event options and --url-prefix to `detect`"
+            )
+        if model != ModelSettings():
+            report.warn("these tasks are made already, so the model options change nothing")
+    folders = [Path(os.path.abspath(path)) for path in inputs.paths if os.path.isdir(path)]
+    audio = AudioSettings(urls.document_root, server_root, folders, upload, not no_audio_check)
+    settings = PushSettings(project.strip(), audio, tags, dry_run)
+    with ExitStack() as held:
+        connection = held.enter_context(Server(server.url, server.token, server.timeout_s))
+        run = Push(connection, settings, report, held)
+        try:
+            if are_tasks:
+                push_tasks(run, read_tasks(inputs.paths, report.fail))
+                report.count("up to date", run.up_to_date)
+            else:
+                from sedtool.pipeline import Pipeline
+
+                pipeline = held.enter_context(Pipeline(model, rule))
+                needed = select_recordings(run, inputs.recordings(report), urls, pipeline)
+                report.count("up to date", run.up_to_date)
+                push_recordings(run, needed, partial(report.detections, pipeline.run))
+            if run.is_open:
+                run.finish()
+        except SedtoolError as error:
+            if dry_run or not run.done.total():
+                raise
+            print(f"error: {error}", file=sys.stderr)
+            report.note(_summary(run, server.url))
+            raise Exit(1) from None
+    for change, name in run.planned:
+        sys.stdout.buffer.write(encode(f"{change}\t{one_line(name)}\n"))
+    report.done = run.done.total()
+    report.finish(_summary(run, server.url))
+
+
+def _are_tasks(inputs: Inputs) -> bool:
+    from sedtool.studio.task_files import is_task_file
+
+    kinds = {*map(is_task_file, inputs.paths), *([False] if inputs.files_from else [])}
+    if len(kinds) > 1:
+        raise SedtoolError("give either recordings or tasks, and push the others in a run of their own")
+    return True in kinds
+
+
+def _summary(run: "Push", url: str) -> str:
+    added, updated = plural(run.done["add"], "task"), plural(run.done["update"], "task")
+    place = (
+        f"{url}/projects/{run.project_id}" if run.project_id else f"a new project, {run.settings.project!r}"
+    )
+    if not run.done.total():
+        return "nothing new"
+    parts = [added] * bool(run.done["add"]) + [f"a new prediction for {updated}"] * bool(run.done["update"])
+    return f"{'would send' if run.settings.dry_run else 'sent'} {' and '.join(parts)} to {place}"

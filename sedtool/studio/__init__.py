@@ -1,0 +1,1 @@
+"""The labeling config, and the live Label Studio project."""

@@ -1,0 +1,48 @@
+"""The labeling config that sedtool makes for a list of labels."""
+
+import colorsys
+import re
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from sedtool.errors import SedtoolError
+from sedtool.formats.label_studio import AUDIO_NAME, DATA_KEY, LABELS_NAME, TAGS_NAME
+
+_GOLDEN_TURN = 0.381966  # keeps the hues of any run of labels far apart
+_BRIGHTEST = 0.17  # relative luminance; white text on it has a contrast above 4.5
+# XML cannot hold control characters, and the editor reads $name as a field of the task.
+_UNUSABLE = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]|\$[\w\[\].{}]")
+
+
+def labeling_config(labels: Sequence[str], tags: bool = False) -> str:
+    if not labels:
+        raise SedtoolError("the tasks hold no labels to make a config from; use --model or --labels FILE")
+    for label in labels:
+        if unusable := _UNUSABLE.search(label):
+            raise SedtoolError(f"Label Studio cannot show {unusable[0]!r} in the label {label!r}; rename it")
+    view = Element("View")
+    SubElement(view, "Audio", name=AUDIO_NAME, value=f"${DATA_KEY}")
+    regions = _filtered_list(view, "Labels", LABELS_NAME)
+    for index, label in enumerate(labels):
+        SubElement(regions, "Label", value=label, background=_colour(index))
+    if tags:
+        SubElement(view, "Header", value="Sounds in this recording")
+        choices = _filtered_list(view, "Choices", TAGS_NAME)
+        choices.attrib |= {"choice": "multiple", "showInline": "true"}
+        for label in labels:
+            SubElement(choices, "Choice", value=label)
+    indent(view)
+    return tostring(view, encoding="unicode")
+
+
+def _filtered_list(view: Element, tag: str, name: str) -> Element:
+    SubElement(view, "Filter", name=f"{name}_filter", toName=name, minlength="1", placeholder="Find a label")
+    box = SubElement(view, "View", style="max-height: 160px; overflow: auto")
+    return SubElement(box, tag, name=name, toName=AUDIO_NAME)
+
+
+def _colour(index: int) -> str:
+    bright = colorsys.hsv_to_rgb((0.6 + index * _GOLDEN_TURN) % 1, 0.85, 0.9)
+    luminance = sum(weight * part**2.2 for weight, part in zip((0.2126, 0.7152, 0.0722), bright, strict=True))
+    scale = min(1, _BRIGHTEST / luminance) ** (1 / 2.2)
+    return "#" + "".join(f"{int(255 * scale * part):02x}" for part in bright)

@@ -1,0 +1,134 @@
+"""What a project's labeling config asks for, and predictions fitted to it."""
+
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, ParseError, fromstring
+
+from sedtool.errors import SedtoolError
+from sedtool.events.names import fold
+from sedtool.formats.label_studio import region_result, tags_result
+from sedtool.studio.tasks import Json, Task
+
+_CONFIG_REMEDY = "`sedtool config` prints one to paste under Settings, Labeling Interface"
+
+
+class _Option(NamedTuple):
+    control: str
+    name: str  # the alias, where there is one
+    is_single: bool
+
+
+class Layout:
+    def __init__(self, config: str, tags: bool) -> None:
+        try:
+            view = fromstring(config.strip() or "<View/>")
+        except ParseError as error:
+            raise SedtoolError(
+                f"the project's labeling config is not XML ({error}); {_CONFIG_REMEDY}"
+            ) from None
+        for audio in _tagged(view, "audio", "audioplus"):
+            self.audio_name, self.data_key = audio.get("name", ""), audio.get("value", "").removeprefix("$")
+            self._labels = _options(view, "labels", "label", self.audio_name)
+            self._choices = _options(view, "choices", "choice", self.audio_name)
+            if self._labels or self._choices:
+                break
+        else:
+            raise SedtoolError(
+                f"the project's labeling config has no Audio with Labels or Choices; {_CONFIG_REMEDY}"
+            )
+        if tags and not self._choices:
+            raise SedtoolError(
+                "the project's labeling config has no Choices for --tags to tick; leave the option out, "
+                "or add those that `sedtool config --tags` prints"
+            )
+        self._tags_everything = tags or not self._labels
+        self._controls = {
+            control.get("name"): {
+                x.get("alias") or x.get("value") for x in _tagged(control, "label", "choice")
+            }
+            for control in view.iter()
+            if control.get("name")
+        }
+
+    def check_overlap(self, labels: Iterable[str]) -> None:
+        if (labels := list(labels)) and not any(map(self.takes, labels)):
+            own = dict.fromkeys(option.name for option in (self._labels or self._choices).values())
+            raise SedtoolError(
+                f"the project has none of the labels found or sought ({listed(labels)}); its own are "
+                f"{listed(own)}. Write a label map, a CSV of model label and project label, and detect with "
+                "--labels FILE"
+            )
+
+    def takes(self, label: str) -> bool:
+        return _key(label) in self._labels or (self._tags_everything and _key(label) in self._choices)
+
+    def accepts(self, item: object) -> bool:
+        """Whether a stored result still fits the config, which the server asks of one that is copied."""
+        if not isinstance(item, dict) or (names := self._controls.get(item.get("from_name"))) is None:
+            return False
+        value = item.get("value") or {}
+        return not names or names.issuperset([*value.get("labels", ()), *value.get("choices", ())])
+
+    def left_out(self, task: Task) -> list[str]:
+        ticked = {tag for tag in task.tags if _key(tag) in self._choices}
+        return [label for label in task.labels if not self.takes(label) and label not in ticked]
+
+    def prediction(self, task: Task) -> Json:
+        result, scores = [], []
+        for region in task.regions:
+            if option := self._labels.get(_key(region.label)):
+                result.append(
+                    region_result(region._replace(label=option.name), option.control, self.audio_name)
+                )
+            if region.score is not None and self.takes(region.label):
+                scores.append(region.score)
+        for control, names in self._ticks(task).items():
+            result.append(tags_result(names, control, self.audio_name))
+        # The task's score must not speak for a label that was left out.
+        score = max(scores, default=0.0) if task.score is not None and self.left_out(task) else task.score
+        return {"model_version": task.version, "score": score, "result": result}
+
+    def _ticks(self, task: Task) -> dict[str, list[str]]:
+        regions = (
+            sorted(task.regions, key=lambda region: -(region.score or 0)) if self._tags_everything else []
+        )
+        ticks: dict[str, list[str]] = {}
+        for label in [*task.tags, *(region.label for region in regions)]:
+            if option := self._choices.get(_key(label)):
+                names = ticks.setdefault(option.control, [])
+                if option.name not in names and not (names and option.is_single):
+                    names.append(option.name)
+        return ticks
+
+
+def listed(labels: Iterable[str], most: int = 6) -> str:
+    names = list(map(repr, labels))
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+@cache
+def _key(label: str) -> str:
+    return fold(unicodedata.normalize("NFC", label))
+
+
+def _tagged(parent: Element, *tags: str) -> list[Element]:
+    return [element for element in parent.iter() if element.tag.lower() in tags]
+
+
+def _options(view: Element, control_tag: str, option_tag: str, audio_name: str) -> dict[str, _Option]:
+    """By the folded value and alias. Of two controls with one label, the first takes it."""
+    by_value: dict[str, _Option] = {}
+    by_alias: dict[str, _Option] = {}
+    for control in _tagged(view, control_tag):
+        settings = {name.lower(): value for name, value in control.items()}
+        if audio_name not in settings.get("toname", "").split(",") or settings.get("perregion") == "true":
+            continue
+        for element in _tagged(control, option_tag):
+            if value := element.get("value"):
+                name = element.get("alias") or value
+                option = _Option(settings.get("name", ""), name, settings.get("choice") != "multiple")
+                by_value.setdefault(_key(value), option)
+                by_alias.setdefault(_key(name), option)
+    return by_alias | by_value

@@ -1,0 +1,111 @@
+"""Finding or creating the project, and taking turns with other runs on this machine."""
+
+import logging
+import unicodedata
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count
+
+from sedtool.errors import SedtoolError
+from sedtool.events.names import fold
+from sedtool.store.identity import digest
+from sedtool.store.notes import cache_folder
+from sedtool.studio.server import Server, persist
+from sedtool.studio.tasks import Json
+
+_TITLE_LENGTHS = range(3, 51)
+_PAGE_SIZE = 100
+
+_log = logging.getLogger("sedtool")
+
+
+@dataclass(frozen=True)
+class Project:
+    id: int
+    title: str
+    config: str
+    shown_version: str  # the labeling stream is pre-filled from this version only
+    shows_predictions: bool
+
+    @property
+    def path(self) -> str:
+        return f"projects/{self.id}"
+
+
+def read_project(server: Server, project_id: int) -> Project:
+    fields = "id,title,label_config,model_version,show_collab_predictions"
+    given = server.get(f"projects/{project_id}", include=fields)
+    config, version = given["label_config"] or "", given["model_version"] or ""
+    return Project(given["id"], given["title"], config, version, given["show_collab_predictions"])
+
+
+def find_project(server: Server, name: str) -> int | None:
+    """The id of the project with this id or title. None for a title that can be created."""
+    projects = _all_projects(server)
+    if name.isdecimal() and any(project["id"] == int(name) for project in projects):
+        return int(name)
+    ids = _titled(projects, name)
+    if len(ids) > 1:
+        raise SedtoolError(
+            f"{len(ids)} projects have the title {name!r}; give --project one of their ids: "
+            + ", ".join(map(str, ids))
+        )
+    if not ids and name.isdecimal():
+        raise SedtoolError(
+            f"there is no project {name} at {server.url}; to create one, give a title in words"
+        )
+    if not ids and len(name) not in _TITLE_LENGTHS:
+        raise SedtoolError(f"a new project's title needs 3 to 50 characters, and {name!r} has {len(name)}")
+    return ids[0] if ids else None
+
+
+def create_project(server: Server, title: str, config: str) -> int:
+    def create() -> int:
+        if existing := _titled(_all_projects(server), title):
+            return existing[0]
+        made: int = server.send("POST", "projects/", {"title": title, "label_config": config})["id"]
+        first = min([made, *_titled(_all_projects(server), title)])
+        if first != made:  # a run on another machine was quicker
+            server.delete(f"projects/{made}")
+        return first
+
+    return persist(create)
+
+
+@contextmanager
+def turn(server: Server, project: object) -> Iterator[None]:
+    """Runs that this lock cannot reach may send a task twice, which `twins` then repairs."""
+    from filelock import FileLock, Timeout
+
+    with ExitStack() as held:
+        with suppress(OSError):
+            lock = FileLock(cache_folder() / "locks" / digest(server.url, project))
+            try:
+                held.enter_context(lock.acquire(timeout=0))
+            except Timeout:
+                _log.info("waiting for another push to this project")
+                held.enter_context(lock.acquire())
+        yield
+
+
+def _all_projects(server: Server) -> list[Json]:
+    projects: dict[int, Json] = {}
+    for page in count(1):
+        reply = server.get("projects/", page=page, page_size=_PAGE_SIZE, include="id,title")
+        if not isinstance(reply, dict) or "results" not in reply:
+            raise SedtoolError(f"{server.url} does not answer as Label Studio does; check --url")
+        projects |= {project["id"]: project for project in reply["results"]}
+        if not reply["next"]:
+            break
+    return list(projects.values())
+
+
+def _titled(projects: list[Json], title: str) -> list[int]:
+    """Letter case and spacing count only where they tell projects apart."""
+
+    def loosely(text: str | None) -> str:
+        return fold(unicodedata.normalize("NFC", text or ""))
+
+    alike = [project for project in projects if loosely(project["title"]) == loosely(title)]
+    return sorted(project["id"] for project in [p for p in alike if p["title"] == title] or alike)
