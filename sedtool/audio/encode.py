@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 import numpy as np
 import soundfile
+from numpy.typing import NDArray
 
 from sedtool.errors import RecordingError
 from sedtool.records import Floats
@@ -14,6 +15,11 @@ DEPTHS = (16, 24, 32)
 _CONTAINERS = {".wav": "WAV", ".flac": "FLAC", ".aif": "AIFF", ".aiff": "AIFF"}
 SUFFIXES = tuple(_CONTAINERS)
 _RIFF_MOST_BYTES = 2**32 - 4096
+
+
+class _Unsynced(soundfile.SoundFile):  # type: ignore[misc]
+    def flush(self) -> None:
+        """Closing would wait here for the disk. That is for whoever opened the file to decide."""
 
 
 def write_audio(
@@ -32,7 +38,7 @@ def write_audio(
     # Given a file object, libsndfile calls back into Python, which is slow and hides a full disk.
     target = file if isinstance(file, io.BytesIO) else file.fileno()
     try:
-        with soundfile.SoundFile(
+        with _Unsynced(
             target, "w", rate_hz, channels, f"PCM_{bits}", format=container, closefd=False
         ) as sound:
             for block in blocks:
@@ -50,8 +56,8 @@ def fits_16_bits(samples: Floats) -> bool:
     return bool((steps == np.rint(steps)).all())
 
 
-def _whole_numbers(block: Floats, bits: int) -> "np.typing.NDArray[np.int16 | np.int32]":
+def _whole_numbers(block: Floats, bits: int) -> NDArray[np.int16 | np.int32]:
     full_scale = 2 ** (bits - 1)
-    steps = np.multiply(block, full_scale, order="C")
+    steps: Floats = np.multiply(block, full_scale, order="C")
     np.rint(steps, out=steps).clip(-full_scale, np.nextafter(np.float32(full_scale), 0), out=steps)
     return steps.astype(np.int16) if bits == 16 else steps.astype(np.int32) << (32 - bits)

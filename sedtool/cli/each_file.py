@@ -20,6 +20,7 @@ from sedtool.records import Failure, Recording
 from sedtool.store.atomic import output_file, replacing, write_errors
 
 _MOST_DEFAULT_THREADS = 8  # the disk is the limit by then, and each thread holds a recording
+_LARGE_BLOCK_BYTES = 24 << 20
 
 # Makes one recording's file, and returns its line for stdout and any warnings.
 Job = Callable[[Recording], tuple[str, Iterable[str]]]
@@ -71,6 +72,8 @@ class Targets:
             except RecordingError as error:
                 return Failure(recording, str(error))
 
+        # Once glibc has freed a block this large, it reuses smaller ones instead of paging them in afresh.
+        bytes(_LARGE_BLOCK_BYTES)
         workers = ThreadPoolExecutor(self.threads)
         try:
             results = (workers.map if min(self.threads, len(recordings)) > 1 else map)(attempt, recordings)

@@ -1,6 +1,5 @@
 """sedtool plot"""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
@@ -12,21 +11,20 @@ from sedtool.cli.event_options import EventOptions
 from sedtool.cli.input_options import refuse_overwriting
 from sedtool.cli.model_options import ModelOptions
 from sedtool.cli.report import ReportOptions, plural
+from sedtool.cli.span_options import SpanOptions
 from sedtool.errors import SedtoolError
 from sedtool.pictures import PICTURE_SUFFIXES
 from sedtool.store.atomic import output_file
 
 _MOST_LANES = 40
 _DEFAULT_LANES = (4, 12)  # the least and the most
-_SHORTEST_VIEW_S = 0.001
 
 
 def plot(
     file: Annotated[Path, Argument(metavar="FILE", help="One recording.")],
     output: Annotated[Path, Option("--output", "-o", metavar="PICTURE", help="A .png or .svg file.")],
     *,
-    start: Annotated[str, Option(metavar="TIME", help="In seconds, or as [h:]mm:ss.")] = "0",
-    end: Annotated[str | None, Option(metavar="TIME", help="Default: the recording's end.")] = None,
+    span: SpanOptions,
     top: Annotated[
         int | None,
         Option(
@@ -47,9 +45,7 @@ def plot(
     from sedtool.pipeline import Pipeline
 
     suffix = check_suffix(output, PICTURE_SUFFIXES)
-    start_s, end_s = _seconds("--start", start), math.inf if end is None else _seconds("--end", end)
-    if end_s - start_s < _SHORTEST_VIEW_S:
-        raise SedtoolError(f"--start is {start} and --end is {end}; give a later --end")
+    start_s, end_s = span
     if file.is_dir():
         raise SedtoolError(f"{file} is a folder; name one recording")
     recordings, _ = find_recordings([file])
@@ -58,7 +54,7 @@ def plot(
         (detection,) = report.detections(pipeline.run, recordings)
         assert detection.scores
         if start_s >= (end_s := min(end_s, detection.audio.duration_s)):
-            raise SedtoolError(f"--start is {start}, but the recording ends at {end_s:.2f} s")
+            raise SedtoolError(f"--start is {start_s:g} s, but the recording ends at {end_s:.2f} s")
         from sedtool.pictures.timeline import draw_timeline, lanes_in
 
         lanes = lanes_in(detection.scores, detection.events, pipeline.find_events.sources, start_s, end_s)
@@ -70,13 +66,3 @@ def plot(
             )
         draw_timeline(picture, suffix, detection, detection.scores, lanes, (start_s, end_s))
     report.finish(f"drew {plural(sum(len(lane.events) for lane in lanes), 'event')} in {output}")
-
-
-def _seconds(option: str, text: str) -> float:
-    try:
-        parts = [float(part) for part in text.split(":")]
-    except ValueError:
-        parts = []
-    if not 1 <= len(parts) <= 3 or not all(0 <= part < math.inf for part in parts):
-        raise SedtoolError(f"{option} is {text!r}; give seconds, such as 90, or a time, such as 1:30")
-    return float(sum(part * 60**place for place, part in enumerate(reversed(parts))))

@@ -8,6 +8,7 @@ from typer import Option
 from sedtool.cli.each_file import TargetOptions, Targets, check_suffix, print_result
 from sedtool.cli.input_options import InputOptions, refuse_overwriting
 from sedtool.cli.report import ReportOptions, plural
+from sedtool.cli.span_options import SpanOptions
 from sedtool.cli.stft_options import AnalysisOptions
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import one_line
@@ -22,6 +23,7 @@ _RESPONSE_RATE_HZ = 10_000
 def stft(
     inputs: InputOptions,
     wanted: AnalysisOptions,
+    span: SpanOptions,
     *,
     rate: Annotated[
         int | None,
@@ -53,7 +55,7 @@ def stft(
 
     \b
     Example:
-      sedtool stft speech.wav --compare -o bands.png
+      sedtool stft speech.wav --compare --start 1 --end 2.5 -o bands.png
       sedtool stft recordings/ --mel --whiten zca --format npz --out-dir features/
       sedtool stft --response --window-length 51 --rate 10000 -o windows.png
     """
@@ -93,15 +95,15 @@ def stft(
             lines = "\n".join(f"{one_line(recording.name)}: {each.resolution()}" for each in transforms)
             if not (path := paths.get(recording)):
                 return lines, stream.warnings
-            sound = Sound.mono(stream, rate or stream.rate_hz, channel, path.parent)
+            sound = Sound.mono(stream, rate or stream.rate_hz, channel, span, path.parent)
         with targets.open(path) as file:
             if exports:
                 export = Export(sound, transforms[0], quantity, rule, path.parent)
-                export.write(file)
+                export.write(file, span[0])
                 return lines, stream.warnings + export.warnings
             from sedtool.pictures.spectrogram import draw_spectrograms
 
-            draw_spectrograms(file, suffix, recording.name, sound, transforms)
+            draw_spectrograms(file, suffix, recording.name, sound, transforms, span[0])
         return lines, stream.warnings
 
     targets.run(job, recordings, report)

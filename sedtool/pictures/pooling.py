@@ -1,4 +1,4 @@
-"""Shrinking a long series to a picture's pixels. Each pixel keeps its largest value, so nothing short is lost."""
+"""Shrinking a long series to a picture's pixels. Each keeps its largest value, so short sounds show."""
 
 from collections.abc import Iterable
 

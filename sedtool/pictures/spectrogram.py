@@ -16,7 +16,6 @@ from sedtool.robustness.mel import to_mel
 from sedtool.robustness.sound import Sound
 from sedtool.robustness.spectra import Transform
 
-LEVEL_LABEL = "Level (dBFS)"
 _ROWS = 400
 _RANGE_DB = 80
 _SILENCE_DB = -200
@@ -43,6 +42,10 @@ class Panel:
         hop_s = transform.hop / sound.rate_hz
         span_s = start_s - hop_s / 2, start_s + (frames - 0.5) * hop_s
         return cls(transform, 10 * np.log10(np.maximum(power, 10 ** (_SILENCE_DB / 10))), span_s)
+
+    @property
+    def level_label(self) -> str:
+        return "Level (dB)" if self.transform.analysis.mel_bands else "Level (dBFS)"
 
     def draw(self, axes: Axes, top_db: float) -> AxesImage:
         hz, is_mel = self.transform.frequencies_hz, bool(self.transform.analysis.mel_bands)
@@ -80,16 +83,16 @@ def _mel_ticks_hz(low_hz: float, high_hz: float) -> list[float]:
 
 
 def draw_spectrograms(
-    file: BinaryIO, suffix: str, title: str, sound: Sound, transforms: Sequence[Transform]
+    file: BinaryIO, suffix: str, title: str, sound: Sound, transforms: Sequence[Transform], start_s: float
 ) -> None:
     """On one scale of colours, two to a row."""
     across = min(2, len(transforms))
     down = -(-len(transforms) // across)
-    panels = [Panel.of(sound, transform, COLUMNS // across) for transform in transforms]
+    panels = [Panel.of(sound, transform, COLUMNS // across, start_s) for transform in transforms]
     top_db = max(float(panel.levels_db.max()) for panel in panels)
     with picture(file, suffix, title, 0.5 + 4.8 * down) as figure:
         for number, panel in enumerate(panels):
             axes = figure.add_subplot(down, across, number + 1, title=panel.transform.title())
             image = panel.draw(axes, top_db)
-            time_axis(axes, 0, sound.duration_s, 10 // across)
-        figure.colorbar(image, ax=figure.axes, label=LEVEL_LABEL, pad=0.015, aspect=30 * down)
+            time_axis(axes, start_s, start_s + sound.duration_s, 10 // across)
+        figure.colorbar(image, ax=figure.axes, label=panel.level_label, pad=0.015, aspect=30 * down)

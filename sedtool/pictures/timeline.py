@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -12,13 +12,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from sedtool.audio.decode import open_audio
-from sedtool.audio.mono import Mono
 from sedtool.events.vocabulary import Source
 from sedtool.grid import FFT_SAMPLES, RATE_HZ
 from sedtool.pictures.canvas import COLUMNS, picture, shortened, time_axis
 from sedtool.pictures.pooling import pooled
-from sedtool.pictures.spectrogram import LEVEL_LABEL, Panel
-from sedtool.records import Detection, Event, Floats, Scores
+from sedtool.pictures.spectrogram import Panel
+from sedtool.records import Detection, Event, Scores
 from sedtool.robustness.analysis import Analysis, Length
 from sedtool.robustness.sound import Sound
 from sedtool.robustness.spectra import Transform
@@ -58,8 +57,9 @@ def draw_timeline(
     lanes: Sequence[Lane],
     span_s: tuple[float, float],
 ) -> None:
-    sound = _excerpt(detection, *span_s)
-    hop = Length(np.clip(sound.frames // COLUMNS, 1, FFT_SAMPLES // 2))
+    with open_audio(detection.recording.path) as stream:
+        sound = Sound.mono(stream, RATE_HZ, detection.audio.channel, span_s)
+    hop = Length(min(max(1, sound.frames // COLUMNS), FFT_SAMPLES // 2))
     analysis = Analysis(hop=hop, mel_bands=_MEL_BANDS, fmax_hz=detection.audio.rate_hz / 2)
     panel = Panel.of(sound, Transform(analysis, RATE_HZ), start_s=span_s[0])
     heights = [_WAVE_INCHES, _SPECTROGRAM_INCHES, *[_LANE_INCHES] * len(lanes)]
@@ -67,7 +67,7 @@ def draw_timeline(
         rows = figure.subplots(len(heights), sharex=True, height_ratios=heights)
         _draw_waveform(rows[0], sound, span_s)
         image = panel.draw(rows[1], float(panel.levels_db.max()))
-        figure.colorbar(image, cax=rows[1].inset_axes((1.012, 0, 0.014, 1)), label=LEVEL_LABEL)
+        figure.colorbar(image, cax=rows[1].inset_axes((1.012, 0, 0.014, 1)), label=panel.level_label)
         for axes, lane in zip(rows[2:], lanes, strict=True):
             _draw_lane(axes, lane, scores, span_s)
         time_axis(rows[-1], *span_s)
@@ -77,22 +77,6 @@ def draw_timeline(
             Patch(color=_EVENT, label="Kept event"),
         ]
         figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
-
-
-def _excerpt(detection: Detection, start_s: float, end_s: float) -> Sound:
-    first = int(start_s * RATE_HZ)
-    last = max(first + 1, round(end_s * RATE_HZ))
-
-    def blocks() -> Iterator[Floats]:
-        done = 0
-        with open_audio(detection.recording.path) as stream:
-            for block in Mono(stream, channel=detection.audio.channel):
-                if len(part := block[max(0, first - done) : last - done]):
-                    yield part[:, None]
-                if (done := done + len(block)) >= last:
-                    return
-
-    return Sound(blocks(), RATE_HZ)
 
 
 def _steps(scores: Scores, start_s: float, end_s: float) -> slice:

@@ -42,7 +42,7 @@ def scattered(
 
 def click(rate_hz: int, rng: Generator) -> Floats:
     decay_s = _CLICK_DECAY_S * rng.uniform(0.2, 1)
-    return np.exp(-_times_s(8 * decay_s, rate_hz) / decay_s)
+    return np.asarray(np.exp(-_times_s(8 * decay_s, rate_hz) / decay_s), np.float32)
 
 
 def everyday(rate_hz: int, rng: Generator) -> Floats:

@@ -1,6 +1,7 @@
 """A few seconds of one recording under each condition, to listen to."""
 
 import io
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from sedtool.audio.encode import write_audio
@@ -18,10 +19,11 @@ class Examples:
 
     recording_name: str
     event: Event
+    heard: Mapping[Condition, Heard]
     excerpts: dict[Condition, Floats] = field(default_factory=dict)
-    heard: dict[Condition, Heard] = field(default_factory=dict)
 
-    def cut(self, condition: Condition, samples: Floats, onset_s: float) -> None:
+    def cut(self, condition: Condition, samples: Floats, new_time_s: Callable[[float], float]) -> None:
+        onset_s = new_time_s(self.event.onset_s)
         length = round(_LENGTH_S * RATE_HZ)
         start = max(0, min(round((onset_s - _LEAD_S) * RATE_HZ), len(samples) - length))
         self.excerpts[condition] = samples[start : start + length].copy()

@@ -47,11 +47,12 @@ class Export:
             self._blocks, self.warnings = map(whiten, self._blocks), whiten.warnings
             self._rest |= {"whitening": rule.method, "mean": whiten.mean, "matrix": whiten.matrix}
 
-    def write(self, file: BinaryIO) -> None:
+    def write(self, file: BinaryIO, start_s: float) -> None:
+        """`start_s` is where the sound starts in its recording."""
+        hop, rate_hz = self._transform.hop, self._transform.rate_hz
         times_s = (
-            np.arange(first, min(first + BLOCK_SAMPLES, self._frames))
-            * self._transform.hop
-            / self._transform.rate_hz
+            (int(start_s * rate_hz) + hop * np.arange(first, min(first + BLOCK_SAMPLES, self._frames)))
+            / rate_hz
             for first in range(0, self._frames, BLOCK_SAMPLES)
         )
         with zipfile.ZipFile(file, "w") as archive:

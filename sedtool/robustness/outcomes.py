@@ -48,7 +48,7 @@ def mean_or_none(values: Sequence[float]) -> float | None:
 
 
 def half_lost(snrs_db: Sequence[float], shares_kept: Sequence[float]) -> tuple[str, float]:
-    """Where the share first falls to a half as the SNR falls: "at" an SNR, or "above" or "below" the sweep."""
+    """Where the share first falls to a half: "at" an SNR, or "above" or "below" the sweep."""
     if shares_kept[0] <= 0.5:
         return "above" if shares_kept[0] < 0.5 else "at", snrs_db[0]
     for (high_db, before), (low_db, after) in pairwise(zip(snrs_db, shares_kept, strict=True)):

@@ -25,7 +25,7 @@ _TERMS = {
     "Score": "F1 against the baseline, from 0 to 1. The overall score is the mean over all degradations.",
     "Kept": "The baseline's labels that are still found. A label counts once for each recording.",
     "Invented": "Labels found that the baseline lacks. The curves show them as a share of all labels found.",
-    "Onset and offset shift": "The mean distance from each baseline event to the event that overlaps it most.",
+    "Onset and offset shift": "The mean distance from each baseline event to the one that overlaps it most.",
     "Confidence drop": "The mean fall of a label's highest score from the clean run. Lost labels count too.",
 }
 _LABELS_NAMED = 5

@@ -1,5 +1,7 @@
 """Samples that can be read again from any place, in memory that does not grow with their length."""
 
+import math
+import sys
 import tempfile
 import threading
 import weakref
@@ -42,9 +44,27 @@ class Sound:
 
     @classmethod
     def mono(
-        cls, stream: Stream, rate_hz: int, channel: int | None = None, scratch: Path | None = None
+        cls,
+        stream: Stream,
+        rate_hz: int,
+        channel: int | None = None,
+        span_s: tuple[float, float] = (0, math.inf),
+        scratch: Path | None = None,
     ) -> "Sound":
-        return cls((block[:, None] for block in Mono(stream, rate_hz, channel)), rate_hz, scratch)
+        first = int(span_s[0] * rate_hz)
+        last = max(first + 1, round(min(span_s[1] * rate_hz, sys.maxsize)))
+
+        def blocks() -> Iterator[Floats]:
+            done = 0
+            for block in Mono(stream, rate_hz, channel):
+                if len(part := block[max(0, first - done) : last - done]):
+                    yield part[:, None]
+                if (done := done + len(block)) >= last:
+                    return
+            if done <= first:
+                raise RecordingError(f"it ends at {done / rate_hz:.2f} s; give an earlier --start")
+
+        return cls(blocks(), rate_hz, scratch)
 
     def like(self, blocks: Iterable[Floats]) -> "Sound":
         return Sound(blocks, self.rate_hz, self._scratch)

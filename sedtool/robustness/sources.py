@@ -12,7 +12,7 @@ from sedtool.robustness.sound import Sound
 
 
 def pick(paths: Sequence[Path], rng: np.random.Generator) -> Path:
-    return paths[rng.integers(len(paths))]
+    return paths[int(rng.integers(len(paths)))]
 
 
 @lru_cache(maxsize=8)

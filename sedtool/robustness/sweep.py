@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from sedtool.audio.decode import open_audio
 from sedtool.errors import RecordingError, cause_of
@@ -10,7 +11,7 @@ from sedtool.grid import RATE_HZ
 from sedtool.pipeline import Pipeline
 from sedtool.records import AudioFacts, Detection, Event, Failure, Floats, Recording, Scores
 from sedtool.robustness.conditions import CLEAN, Condition
-from sedtool.robustness.degrade import Degrader
+from sedtool.robustness.degrade import Degraded, Degrader
 from sedtool.robustness.examples import Examples
 from sedtool.robustness.outcomes import Heard, Outcome
 from sedtool.robustness.sound import Sound
@@ -18,8 +19,22 @@ from sedtool.scoring import OnProgress
 from sedtool.store.identity import sha256_of
 
 LONGEST_HOURS = 3  # the model is given each degraded copy whole
-_QUEUED_SAMPLES = 1 << 26
+_LONG_SAMPLES = 120 * RATE_HZ
 _SHORTEST_EVENT_S = 1e-6
+
+
+_Clock = Callable[[float], float]  # from a time in the clean recording to one in its copy
+
+
+@dataclass
+class _Trial:
+    """One recording on its way through the sweep."""
+
+    recording: Recording
+    audio: AudioFacts | None = None
+    heard: dict[Condition, Heard] = field(default_factory=dict)
+    examples: Examples | None = None
+    fault: str = ""
 
 
 class Sweep:
@@ -36,7 +51,7 @@ class Sweep:
         with_examples: bool,
     ) -> None:
         self._pipeline, self._conditions, self._seed = pipeline, conditions, seed
-        self._references, self._judged, self._with_examples = references, judged, with_examples
+        self._references, self._judged, self._needs_examples = references, judged, with_examples
         self.outcomes = {condition: Outcome() for condition in (CLEAN, *conditions)}
         self.recordings: list[Recording] = []
         self.examples: Examples | None = None
@@ -46,53 +61,73 @@ class Sweep:
     ) -> Iterator[Detection | Failure]:
         """Each recording's clean detection, once all its conditions are counted."""
         self._pipeline.scorer.load()
+        return self._results([_Trial(recording) for recording in recordings], on_progress)
 
-        def attempt(recording: Recording) -> Detection | Failure:
-            try:
-                return self._sweep(recording, on_progress)
-            except (RecordingError, OSError) as error:
-                return Failure(recording, cause_of(error))
+    def _results(self, trials: list[_Trial], on_progress: OnProgress | None) -> Iterator[Detection | Failure]:
+        """The model is fed one stream of copies, so that it never idles between recordings."""
+        copies = chain.from_iterable(map(self._copies, trials))
+        sent: deque[tuple[_Trial, Condition, _Clock]] = deque()
+        waiting = deque(trials)
 
-        return map(attempt, recordings)
+        def until_pause() -> Iterator[Floats]:
+            for trial, condition, samples, new_time_s in copies:
+                sent.append((trial, condition, new_time_s))
+                yield samples
+                # Long copies must not pile up, and examples need the clean result before they are cut.
+                if len(samples) > _LONG_SAMPLES or (condition == CLEAN and self._needs_examples):
+                    return
 
-    def _sweep(self, recording: Recording, on_progress: OnProgress | None) -> Detection:
-        sound, audio = self._read(recording)
-        degrade = Degrader(sound, self._seed)
-        samples = sound.read(0, sound.frames)[:, 0]
-        (scores,) = self._pipeline.scorer.score_samples([samples])
-        events = self._events(scores)
-        baseline = events if self._references is None else self._references[recording]
-        heard = {CLEAN: Heard(baseline, events, self._peaks(scores, baseline))}
-        examples = self._start_examples(recording, heard[CLEAN], samples)
-        del samples
-        moved: deque[list[Event]] = deque()
+        while waiting:
+            for scores in self._pipeline.scorer.score_samples(until_pause()):
+                trial, condition, new_time_s = sent.popleft()
+                self._hear(trial, condition, scores, new_time_s)
+                if on_progress and trial.audio:
+                    done_s = trial.audio.duration_s * len(trial.heard) / len(self.outcomes)
+                    on_progress(trial.recording, done_s, trial.audio.duration_s)
+                yield from self._finished(waiting)
+            yield from self._finished(waiting)
 
-        def degraded(condition: Condition) -> Floats:
-            assert condition.degradation
-            result = degrade(condition.degradation)
-            moved.append([_moved(event, result.new_time_s) for event in baseline])
-            samples = result.mono()
-            if examples:
-                examples.cut(condition, samples, result.new_time_s(examples.event.onset_s))
-            return samples
+    def _copies(self, trial: _Trial) -> Iterator[tuple[_Trial, Condition, Floats, _Clock]]:
+        try:
+            sound, trial.audio = self._read(trial.recording)
+            degrade = Degrader(sound, self._seed)
+            for condition in self.outcomes:
+                result = degrade(condition.degradation) if condition.degradation else Degraded(sound)
+                samples = result.mono()
+                if trial.examples:
+                    trial.examples.cut(condition, samples, result.new_time_s)
+                yield trial, condition, samples, result.new_time_s
+                if condition == CLEAN and self._needs_examples:
+                    self._start_examples(trial, samples)
+        except (RecordingError, OSError) as error:
+            trial.fault = cause_of(error)
+            if trial.examples:
+                self.examples, self._needs_examples = None, True
 
-        at_once = max(1, _QUEUED_SAMPLES // sound.frames)
-        for first in range(0, len(self._conditions), at_once):
-            conditions = self._conditions[first : first + at_once]
-            scored = self._pipeline.scorer.score_samples(map(degraded, conditions))
-            for scores, condition in zip(scored, conditions, strict=True):
-                heard[condition] = Heard(moved.popleft(), self._events(scores), self._peaks(scores, baseline))
-                if on_progress:
-                    on_progress(
-                        recording, audio.duration_s * len(heard) / len(self.outcomes), audio.duration_s
-                    )
-        # Counted only now, so that a recording which fails half-way is in no condition's figures.
-        for condition, outcome in self.outcomes.items():
-            outcome.add(heard[condition], heard[CLEAN])
-        if examples:
-            self.examples = replace(examples, heard=heard)
-        self.recordings.append(recording)
-        return Detection(recording, audio, events, self._pipeline.model_version)
+    def _hear(self, trial: _Trial, condition: Condition, scores: Scores, new_time_s: _Clock) -> None:
+        if trial.fault:
+            return
+        events = tuple(event for event in self._pipeline.find_events(scores) if event.label in self._judged)
+        if self._references is not None:
+            baseline = self._references[trial.recording]
+        else:
+            baseline = events if condition == CLEAN else trial.heard[CLEAN].events
+        expected = [_moved(event, new_time_s) for event in baseline]
+        trial.heard[condition] = Heard(expected, events, self._peaks(scores, baseline))
+
+    def _finished(self, waiting: deque[_Trial]) -> Iterator[Detection | Failure]:
+        """Counted only now, so that a recording which fails half-way is in no condition's figures."""
+        while waiting and (waiting[0].fault or len(waiting[0].heard) == len(self.outcomes)):
+            trial = waiting.popleft()
+            if trial.fault or not trial.audio:
+                yield Failure(trial.recording, trial.fault)
+                continue
+            heard, trial.heard = trial.heard, {}
+            for condition, outcome in self.outcomes.items():
+                outcome.add(heard[condition], heard[CLEAN])
+            self.recordings.append(trial.recording)
+            events = tuple(heard[CLEAN].events)
+            yield Detection(trial.recording, trial.audio, events, self._pipeline.model_version)
 
     def _read(self, recording: Recording) -> tuple[Sound, AudioFacts]:
         channel = self._pipeline.scorer.settings.channel
@@ -103,9 +138,6 @@ class Sweep:
         sha256 = sha256_of(recording.path)
         return sound, AudioFacts(sound.duration_s, stream.rate_hz, sha256, channel, tuple(stream.warnings))
 
-    def _events(self, scores: Scores) -> tuple[Event, ...]:
-        return tuple(event for event in self._pipeline.find_events(scores) if event.label in self._judged)
-
     def _peaks(self, scores: Scores, baseline: Sequence[Event]) -> dict[str, float]:
         peaks = dict.fromkeys((event.label for event in baseline), 0.0)
         for source in self._pipeline.find_events.sources:
@@ -113,17 +145,17 @@ class Sweep:
                 peaks[source.label] = max(peaks[source.label], float(scores.values[:, source.column].max()))
         return peaks
 
-    def _start_examples(self, recording: Recording, clean: Heard, samples: Floats) -> Examples | None:
+    def _start_examples(self, trial: _Trial, samples: Floats) -> None:
         """From the first recording in which the clean run gets a label right."""
-        if self.examples or not self._with_examples or not (kept := clean.kept):
-            return None
-        event = max((event for event in clean.events if event.label in kept), key=lambda e: e.confidence)
-        examples = Examples(recording.name, event)
-        examples.cut(CLEAN, samples, event.onset_s)
-        return examples
+        clean = trial.heard[CLEAN]
+        if kept := clean.kept:
+            event = max((event for event in clean.events if event.label in kept), key=lambda e: e.confidence)
+            self.examples = trial.examples = Examples(trial.recording.name, event, trial.heard)
+            self.examples.cut(CLEAN, samples, float)
+            self._needs_examples = False
 
 
-def _moved(event: Event, new_time_s: Callable[[float], float]) -> Event:
+def _moved(event: Event, new_time_s: _Clock) -> Event:
     onset_s = new_time_s(event.onset_s)
     return replace(
         event, onset_s=onset_s, offset_s=max(new_time_s(event.offset_s), onset_s + _SHORTEST_EVENT_S)

@@ -1,11 +1,18 @@
 """Window shapes, and how well each tells frequencies apart."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-_SHAPES = {"rectangular": np.ones, "hamming": np.hamming, "hann": np.hanning, "blackman": np.blackman}
+_SHAPES: dict[str, Callable[[int], NDArray[Any]]] = {
+    "rectangular": np.ones,
+    "hamming": np.hamming,
+    "hann": np.hanning,
+    "blackman": np.blackman,
+}
 _FIRST_NULL_BINS = {"rectangular": 1, "hamming": 2, "hann": 2, "blackman": 3}
 _POINTS_PER_BIN = 64
 _FLOOR = 1e-10
@@ -31,7 +38,8 @@ class Response:
 
     def __str__(self) -> str:
         null_hz, lobe_db = self.hz[self.null], self.db[self.side_lobe]
-        return f"{self.name}: first null {null_hz:.{1 if null_hz < 100 else 0}f} Hz, highest side lobe {lobe_db:.1f} dB"
+        decimals = 1 if null_hz < 100 else 0
+        return f"{self.name}: first null {null_hz:.{decimals}f} Hz, highest side lobe {lobe_db:.1f} dB"
 
 
 def response(name: str, samples: int, rate_hz: int) -> Response:
@@ -40,5 +48,5 @@ def response(name: str, samples: int, rate_hz: int) -> Response:
     gain = np.abs(np.fft.rfft(shape, size)) / shape.sum()
     rising = np.flatnonzero(np.diff(gain) > 0)
     null = int(rising[0]) if len(rising) else len(gain) - 1
-    hz, db = np.arange(len(gain)) * (rate_hz / size), 20 * np.log10(np.maximum(gain, _FLOOR))
+    hz, db = np.linspace(0, rate_hz / 2, len(gain)), 20 * np.log10(np.maximum(gain, _FLOOR))
     return Response(name, shape, hz, db, null, null + int(gain[null:].argmax()))
