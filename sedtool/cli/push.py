@@ -63,32 +63,30 @@ def push(
 
     if upload and urls.url_prefix is not None:
         raise SedtoolError("give either --upload or --url-prefix")
-    if are_tasks := _are_tasks(inputs):
-        if rule != EventRule() or urls.url_prefix is not None:
-            raise SedtoolError(
-                "these tasks are made already; give event options and --url-prefix to `detect`"
-            )
-        if model != ModelSettings():
-            report.warn("these tasks are made already, so the model options change nothing")
     folders = [Path(os.path.abspath(path)) for path in inputs.paths if os.path.isdir(path)]
     audio = AudioSettings(urls.document_root, server_root, folders, upload, not no_audio_check)
     settings = PushSettings(project.strip(), audio, tags, dry_run)
-    with ExitStack() as held:
-        connection = held.enter_context(Server(server.url, server.token, server.timeout_s))
-        run = Push(connection, settings, report, held)
-        try:
-            if are_tasks:
-                push_tasks(run, read_tasks(inputs.paths, report.fail))
-                report.count("up to date", run.up_to_date)
-            else:
-                from sedtool.pipeline import Pipeline
+    with ExitStack() as resources:
+        pipeline, recordings = None, []
+        if not _are_tasks(inputs):
+            from sedtool.pipeline import Pipeline
 
-                pipeline = held.enter_context(Pipeline(model, rule))
-                needed = select_recordings(run, inputs.recordings(report), urls, pipeline)
+            pipeline, recordings = resources.enter_context(Pipeline(model, rule)), inputs.recordings(report)
+        elif rule != EventRule() or urls.url_prefix is not None:
+            raise SedtoolError("these tasks are made already; give event options and --url-prefix to detect")
+        elif model != ModelSettings():
+            report.warn("these tasks are made already, so the model options change nothing")
+        connection = resources.enter_context(Server(server.url, server.token, server.timeout_s))
+        run = Push(connection, settings, report, resources)
+        try:
+            if pipeline:
+                needed = select_recordings(run, recordings, urls, pipeline)
                 report.count("up to date", run.up_to_date)
                 push_recordings(run, needed, partial(report.detections, pipeline.run))
-            if run.is_open:
-                run.finish()
+            else:
+                push_tasks(run, read_tasks(inputs.paths, report.fail))
+                report.count("up to date", run.up_to_date)
+            run.finish()
         except SedtoolError as error:
             if dry_run or not run.done.total():
                 raise

@@ -28,7 +28,7 @@ def _settings(
     timeout: Annotated[float, Option(metavar="SECONDS", help="How long to wait for each answer.")] = 300,
 ) -> ServerSettings:
     # Neither value is repeated in a message: either may hold a secret.
-    url = (url or os.environ.get("LABEL_STUDIO_URL", "")).strip().rstrip("/")
+    url = (os.environ.get("LABEL_STUDIO_URL", "") if url is None else url).strip().rstrip("/")
     token = os.environ.get("LABEL_STUDIO_API_KEY", "").strip()
     if not _ADDRESS.fullmatch(url):
         raise SedtoolError(

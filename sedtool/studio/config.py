@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from sedtool.errors import SedtoolError
 from sedtool.formats.label_studio import AUDIO_NAME, DATA_KEY, LABELS_NAME, TAGS_NAME
 
-_GOLDEN_TURN = 0.381966  # keeps the hues of any run of labels far apart
+_HUE_STEP = 2**0.5 - 1  # of a turn; keeps the hues of any run of labels far apart
 _BRIGHTEST = 0.17  # relative luminance; white text on it has a contrast above 4.5
 # XML cannot hold control characters, and the editor reads $name as a field of the task.
 _UNUSABLE = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]|\$[\w\[\].{}]")
@@ -22,12 +22,12 @@ def labeling_config(labels: Sequence[str], tags: bool = False) -> str:
             raise SedtoolError(f"Label Studio cannot show {unusable[0]!r} in the label {label!r}; rename it")
     view = Element("View")
     SubElement(view, "Audio", name=AUDIO_NAME, value=f"${DATA_KEY}")
-    regions = _filtered_list(view, "Labels", LABELS_NAME)
+    regions = _filtered_list(view, "Labels", LABELS_NAME, "shift+f")
     for index, label in enumerate(labels):
         SubElement(regions, "Label", value=label, background=_colour(index))
     if tags:
         SubElement(view, "Header", value="Sounds in this recording")
-        choices = _filtered_list(view, "Choices", TAGS_NAME)
+        choices = _filtered_list(view, "Choices", TAGS_NAME, "shift+g")
         choices.attrib |= {"choice": "multiple", "showInline": "true"}
         for label in labels:
             SubElement(choices, "Choice", value=label)
@@ -35,14 +35,16 @@ def labeling_config(labels: Sequence[str], tags: bool = False) -> str:
     return tostring(view, encoding="unicode")
 
 
-def _filtered_list(view: Element, tag: str, name: str) -> Element:
-    SubElement(view, "Filter", name=f"{name}_filter", toName=name, minlength="1", placeholder="Find a label")
+def _filtered_list(view: Element, tag: str, name: str, hotkey: str) -> Element:
+    """A filter with no hotkey of its own would take the first label's."""
+    search = SubElement(view, "Filter", name=f"{name}_filter", toName=name, hotkey=hotkey)
+    search.attrib |= {"minlength": "1", "placeholder": "Find a label"}
     box = SubElement(view, "View", style="max-height: 160px; overflow: auto")
     return SubElement(box, tag, name=name, toName=AUDIO_NAME)
 
 
 def _colour(index: int) -> str:
-    bright = colorsys.hsv_to_rgb((0.6 + index * _GOLDEN_TURN) % 1, 0.85, 0.9)
+    bright = colorsys.hsv_to_rgb((0.6 + index * _HUE_STEP) % 1, 0.85, 0.9)
     luminance = sum(weight * part**2.2 for weight, part in zip((0.2126, 0.7152, 0.0722), bright, strict=True))
     scale = min(1, _BRIGHTEST / luminance) ** (1 / 2.2)
     return "#" + "".join(f"{int(255 * scale * part):02x}" for part in bright)

@@ -35,8 +35,10 @@ class PushSettings:
 class Push:
     """Call `open`, then `select` and `send` for any number of batches, then `finish`."""
 
-    def __init__(self, server: Server, settings: PushSettings, report: Reporter, held: ExitStack) -> None:
-        self._server, self.settings, self._report, self._held = server, settings, report, held
+    def __init__(
+        self, server: Server, settings: PushSettings, report: Reporter, resources: ExitStack
+    ) -> None:
+        self._server, self.settings, self._report, self._resources = server, settings, report, resources
         self.project_id = find_project(server, settings.project)
         self.is_open = self.is_new = False
         self.shown_version = ""
@@ -62,7 +64,7 @@ class Push:
                 self.project_id = create_project(server, settings.project, self._config)
             self._report.note(f"created project {self.project_id}, {settings.project!r}")
         if self.project_id and not settings.dry_run:
-            self._held.enter_context(turn(server, self.project_id))
+            self._resources.enter_context(turn(server, self.project_id))
         project = read_project(server, self.project_id) if self.project_id else None
         if project:
             self.is_new &= project.config.strip() == self._config

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any, Self, TypeVar
 
 from sedtool.errors import SedtoolError
@@ -63,8 +64,10 @@ def persist(action: Callable[[], _Result]) -> _Result:
 class Server:
     def __init__(self, url: str, token: str, timeout_s: float) -> None:
         self.url, self._token, self.timeout_s = url, token, timeout_s
-        self._timeout = httpx.Timeout(timeout_s, connect=min(timeout_s, _CONNECT_TIMEOUT_S))
-        self._http = httpx.Client(timeout=self._timeout)
+        timeouts = httpx.Timeout(timeout_s, connect=min(timeout_s, _CONNECT_TIMEOUT_S))
+        # The server's session cookie is as good as the token, and would go to any port of its host.
+        no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+        self._http = httpx.Client(timeout=timeouts, cookies=no_cookies)
         self._sdk: SyncClientWrapper | None = None
         self._has_answered = False
 
@@ -148,7 +151,7 @@ class Server:
 
     def _signed_in(self) -> SyncClientWrapper:
         self._sdk = self._sdk or SyncClientWrapper(
-            api_key=self._token, base_url=self.url, timeout=self.timeout_s, httpx_client=self._http
+            api_key=self._token, base_url=self.url, httpx_client=self._http
         )
         return self._sdk
 

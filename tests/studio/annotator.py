@@ -1,0 +1,47 @@
+"""Opens "Label All Tasks" in Chromium, and prints what the editor shows as JSON.
+
+It runs in the test server's environment, which has Playwright: python annotator.py SETTINGS_JSON
+"""
+
+import json
+import sys
+
+from playwright.sync_api import sync_playwright
+
+_FLAGS = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+_WAVEFORM = "[...window.Htx.annotationStore.selected.names.values()].find(tag => tag.type === 'audio')._ws"
+_IS_LOADED = f"() => {{ try {{ return {_WAVEFORM}.loaded && {_WAVEFORM}.duration > 0 }} catch {{}} }}"
+_READ_EDITOR = f"""() => ({{
+    duration_s: {_WAVEFORM}.duration,
+    drawn: {_WAVEFORM}.regions.list.map(r => ({{start: r.start, end: r.end, labels: r.labels}})),
+    ticked: [...document.querySelectorAll('input[type=checkbox]:checked')].map(box => box.name),
+}})"""
+
+
+def look(url, user, password, project, chromium, screenshot):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=_FLAGS)
+        page = browser.new_page(viewport={"width": 1280, "height": 540})
+        page.set_default_timeout(90_000)
+        page.route("**/heidi-tips*", lambda route: route.abort())  # the server would fetch them from GitHub
+        page.add_init_script("localStorage['labelStudio:settings'] = JSON.stringify({showLabels: true})")
+        page.goto(f"{url}/user/login")
+        page.fill("[name=email]", user)
+        page.fill("[name=password]", password)
+        with page.expect_navigation():
+            page.press("[name=password]", "Enter")
+        page.goto(f"{url}/projects/{project}/data")
+        page.get_by_role("button", name="Label All Tasks").click()
+        page.wait_for_function(_IS_LOADED)
+        page.wait_for_function(f"() => {_WAVEFORM}.regions.list.length > 0")
+        page.wait_for_timeout(1500)  # for the canvas to be painted
+        seen = page.evaluate(_READ_EDITOR)
+        seen["listed"] = page.locator("[class*=outliner-item__title]").all_inner_texts()
+        page.screenshot(path=screenshot)
+        page.evaluate(f"() => {_WAVEFORM}.play()")
+        page.wait_for_function(f"() => {_WAVEFORM}.currentTime > 0.2")
+        return seen
+
+
+if __name__ == "__main__":
+    print(json.dumps(look(**json.loads(sys.argv[1]))))

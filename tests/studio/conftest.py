@@ -1,0 +1,129 @@
+import itertools
+import json
+import os
+import shutil
+from urllib.parse import quote
+
+import pytest
+
+from tests.conftest import SAMPLE_AUDIO
+from tests.studio.live_server import PROGRAM, live_server
+from tests.studio.proxy import proxy_to
+
+STARTER = ("--model", "starter", "--threads", 1)
+IMPORT, PREDICTIONS = r"POST .*/import\?", "POST .*/import/predictions"
+_numbers = itertools.count(1)
+
+
+def require(is_there, what):
+    if not is_there:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no {what}; run .ci/install-label-studio")
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    require(PROGRAM.exists(), PROGRAM)
+    with live_server(tmp_path_factory.mktemp("label-studio")) as running:
+        yield running
+
+
+@pytest.fixture
+def proxy(server):
+    with proxy_to(server.url) as running:
+        yield running
+
+
+@pytest.fixture
+def site(server, proxy, sedtool, monkeypatch):
+    monkeypatch.setenv("LABEL_STUDIO_URL", proxy.url)
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", server.token)
+    monkeypatch.setenv("LOCAL_FILES_DOCUMENT_ROOT", str(server.root))
+    monkeypatch.setattr("sedtool.studio.server.PAUSES_S", (0.01, 0.01))
+    return Site(server, sedtool)
+
+
+class Site:
+    """A folder of recordings under the server's root, and a project title, both of this test's own."""
+
+    def __init__(self, server, sedtool):
+        self.server, self.sedtool = server, sedtool
+        self.title = f"Site {next(_numbers)}"
+        self.folder = server.root / self.title.replace(" ", "-")
+        self.folder.mkdir()
+
+    def add(self, name, sample="reading.wav"):
+        (path := self.folder / name).parent.mkdir(exist_ok=True)
+        return shutil.copyfile(SAMPLE_AUDIO / sample, path)
+
+    def url(self, name):
+        return f"/data/local-files/?d={self.folder.name}/{quote(name)}"
+
+    def task(self, name, *labels, version="v1", audio="1"):
+        """A ready task, for a file that exists."""
+        (self.folder / name).write_bytes(b"audio")
+        prediction = {"model_version": version, "score": 0.5, "result": regions(*labels)}
+        return {"data": {"audio": self.url(name)}, "meta": {"sha256": audio}, "predictions": [prediction]}
+
+    def create(self, config=None):
+        return self.server.create(self.title, config or config_of("Dog", "Cat", "Speech"))
+
+    def push(self, *options, path=None, code=0):
+        return self.sedtool(
+            "push", path or self.folder, "--project", self.title, *STARTER, *options, code=code
+        )
+
+    def pipe(self, tasks, *options, code=0):
+        text = tasks if isinstance(tasks, str) else json.dumps(tasks)
+        return self.sedtool("push", "-", "--project", self.title, *options, stdin=text.encode(), code=code)
+
+    @property
+    def project(self):
+        (only,) = self.server.projects(self.title)
+        return only
+
+    @property
+    def tasks(self):
+        return self.server.tasks(self.project["id"])
+
+    @property
+    def counts(self):
+        """Each task's number of predictions."""
+        return [len(task["predictions"]) for task in self.tasks]
+
+    def annotate(self, task):
+        result = regions("Cat")
+        return self.server.api("POST", f"tasks/{task['id']}/annotations", {"result": result})
+
+    def stream(self):
+        """The labels that "Label All Tasks" pre-fills in each open task. This labels them all."""
+        shown = []
+        while (reply := self.server.request("GET", f"/api/projects/{self.project['id']}/next")).ok:
+            task = reply.json()
+            newest = max(task["predictions"], key=lambda p: p["id"], default={"result": []})
+            shown.append(labels_of(newest))
+            self.annotate(task)
+        return shown
+
+
+def regions(*labels):
+    return [
+        {
+            "id": f"r{number}",
+            "from_name": "label",
+            "to_name": "audio",
+            "type": "labels",
+            "score": 0.5,
+            "value": {"start": number, "end": number + 1, "labels": [label]},
+        }
+        for number, label in enumerate(labels)
+    ]
+
+
+def labels_of(prediction):
+    return [label for item in prediction["result"] for label in item["value"].get("labels", ())]
+
+
+def config_of(*labels):
+    options = "".join(f'<Label value="{label}"/>' for label in labels)
+    labels = f'<Labels name="label" toName="audio">{options}</Labels>'
+    return f'<View><Audio name="audio" value="$audio"/>{labels}</View>'

@@ -1,0 +1,52 @@
+"""What an annotator sees. SEDTOOL_SCREENSHOT=docs/images/label-studio.png keeps the picture."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import soundfile
+
+from tests.studio.conftest import STARTER, require
+from tests.studio.live_server import ENVIRONMENT, USER
+
+pytestmark = pytest.mark.server
+
+
+def look(site, screenshot):
+    require(chromium := shutil.which("chromium"), "chromium")
+    settings = {"url": site.server.url, "user": USER, "password": site.server.password, "chromium": chromium}
+    settings |= {"project": site.project["id"], "screenshot": str(screenshot)}
+    command = [ENVIRONMENT / "bin" / "python", Path(__file__).with_name("annotator.py"), json.dumps(settings)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert not done.returncode, done.stderr
+    return json.loads(done.stdout)
+
+
+def check(seen, site, path, *options):
+    events = json.loads(site.sedtool("detect", path, *STARTER, *options, "--format", "jsonl").out)["events"]
+    assert events and seen["duration_s"] == pytest.approx(soundfile.info(path).duration, abs=0.1)
+    assert [(region["start"], region["end"], *region["labels"]) for region in seen["drawn"]] == [
+        (pytest.approx(event["onset_s"]), pytest.approx(event["offset_s"]), event["label"])
+        for event in events
+    ]
+    assert [title.strip() for title in seen["listed"]] == [event["label"] for event in events]
+    return {event["label"] for event in events}
+
+
+def test_label_all_tasks_plays_the_audio_and_draws_the_newest_regions(site, tmp_path):
+    site.title = "Street sounds"
+    path = site.add("거리 소리 #1.ogg", "street.ogg")
+    site.push("--threshold", 0)  # an earlier version, which must not show
+    site.push()
+    check(look(site, os.environ.get("SEDTOOL_SCREENSHOT") or tmp_path / "editor.png"), site, path)
+
+
+def test_a_converted_upload_plays_and_its_tags_arrive_ticked(site, tmp_path):
+    ogg, path = site.add("street.ogg", "street.ogg"), site.folder / "거리 #2.aiff"
+    soundfile.write(path, *soundfile.read(ogg))
+    site.push("--upload", "--tags", path=path)
+    seen = look(site, tmp_path / "editor.png")
+    assert check(seen, site, path) == set(seen["ticked"])

@@ -1,0 +1,114 @@
+"""When a task gets a new prediction, and what annotators then see."""
+
+import pytest
+
+from tests.studio.conftest import PREDICTIONS
+from tests.studio.proxy import Reply
+
+pytestmark = pytest.mark.server
+
+
+def test_only_other_audio_or_settings_add_a_prediction(site):
+    first, _ = site.add("a.wav"), site.add("b.wav")
+    site.push()
+    first.touch()
+    site.add("b.wav")  # copied again
+    assert "nothing new" in site.push().err
+    site.add("b.wav", "street.ogg")
+    site.push(), site.push()
+    assert site.counts == [1, 2]
+    site.push("--exclude", "Speech"), site.push("--exclude", "Speech")
+    assert site.counts == [2, 3]
+    assert site.stream() == [[], ["Siren"]]
+
+
+def test_a_synced_task_gains_a_prediction_and_no_twin(site, server):
+    site.add("a b#한글+%.wav")
+    storage = {"project": site.create(), "path": str(site.folder), "use_blob_urls": True}
+    made = server.api("POST", "storages/localfiles", storage)
+    server.api("POST", f"storages/localfiles/{made['id']}/sync")
+    assert site.counts == [0]
+    site.push(), site.push()
+    assert site.counts == [1]
+    site.add("a b#한글+%.wav", "radio.mp3")
+    site.push()
+    assert site.counts == [2] and site.stream() == [["Speech"]]
+
+
+def test_a_new_version_for_some_tasks_blanks_no_others_and_touches_no_annotation(site):
+    site.create()
+    site.pipe([site.task(name, "Dog") for name in ("a.wav", "b.wav", "done.wav", "done too.wav")])
+    for task in site.tasks[2:]:
+        site.annotate(task)
+    annotations = [task["annotations"] for task in site.tasks]
+    newer = [site.task(name, "Cat", version="v2") for name in ("b.wav", "done.wav", "new.wav")]
+    site.pipe(newer), site.pipe(newer)
+    assert site.counts == [2, 2, 2, 1, 1] and site.project["model_version"] == "v2"
+    for task, before in zip(site.tasks, annotations, strict=False):
+        assert [(a["id"], a["result"], a["updated_at"]) for a in task["annotations"]] == [
+            (a["id"], a["result"], a["updated_at"]) for a in before
+        ]
+    assert site.stream() == [["Dog"], ["Cat"], ["Cat"]]
+
+
+def test_a_copy_does_not_pass_for_the_new_versions_own_prediction(site):
+    site.create()
+    site.pipe([site.task("a.wav", "Dog"), site.task("b.wav", "Dog")])
+    site.pipe([site.task("b.wav", "Cat", version="v2")])
+    both = [site.task("a.wav", "Speech", version="v2"), site.task("b.wav", "Cat", version="v2")]
+    site.pipe(both), site.pipe(both)
+    assert site.counts == [3, 2] and site.stream() == [["Speech"], ["Cat"]]
+
+
+def test_two_versions_that_take_turns_settle(site):
+    site.create()
+    north, south = [site.task("north.wav", "Dog")], [site.task("south.wav", "Cat", version="v2")]
+    for tasks in (north, south, north, south, north, north + south, south + north):
+        site.pipe(tasks)
+    assert site.counts == [2, 2] and site.stream() == [["Dog"], ["Cat"]]
+
+
+def test_going_back_to_a_version_never_shows_its_prediction_for_earlier_audio(site):
+    site.create()
+    site.pipe([site.task("a.wav", "Dog")])
+    site.pipe([site.task("a.wav", "Cat", version="v2", audio="2")])
+    for _ in range(2):
+        site.pipe([site.task("a.wav", "Speech", audio="2")])
+    assert site.counts == [3] and site.stream() == [["Speech"]]
+
+
+def test_more_versions_than_the_server_lists_are_told_apart(site):
+    site.create()
+    rounds = [[site.task("a.wav", "Dog", version=f"{number},{'x' * 150}")] for number in range(5)]
+    for tasks in rounds * 2:
+        site.pipe(tasks)
+    assert site.counts == [5]
+
+
+@pytest.mark.parametrize("step", [PREDICTIONS, "PATCH /api/tasks", "PATCH /api/projects"])
+def test_a_run_that_stops_at_any_step_is_finished_by_the_next(site, proxy, step):
+    site.create()
+    site.pipe([site.task("a.wav", "Dog"), site.task("b.wav", "Dog")])
+    newer = [site.task("b.wav", "Cat", version="v2", audio="2")]
+    proxy.on(step, lambda _: Reply(503), times=3)
+    stopped = site.pipe(newer, code=None)
+    assert stopped.code and "again" in stopped.err
+    site.pipe(newer)
+    assert site.counts == [2, 2] and site.stream() == [["Dog"], ["Cat"]]
+
+
+def test_prelabeling_that_was_turned_off_stays_off_and_works_again_when_on(site, server):
+    project, tasks = site.create(), [site.task("a.wav", "Dog")]
+    site.pipe(tasks)
+    server.api("PATCH", f"projects/{project}", {"show_collab_predictions": False})
+    assert "prelabel" in site.pipe(tasks).err and not site.project["show_collab_predictions"]
+    server.api("PATCH", f"projects/{project}", {"show_collab_predictions": True})
+    site.pipe(tasks)
+    assert site.stream() == [["Dog"]]
+
+
+def test_a_live_model_keeps_the_stream(site, proxy):
+    site.pipe([site.task("a.wav", "Dog")])
+    proxy.on("GET /api/ml", lambda _: Reply.of([{"title": "v1"}]))
+    assert "live model" in site.pipe([site.task("a.wav", "Dog", version="v2")]).err
+    assert site.project["model_version"] == "v1"
