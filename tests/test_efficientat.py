@@ -4,7 +4,7 @@ import torch
 from torch.nn import functional
 
 from sedtool.audio.mono import load_mono
-from sedtool.audioset import LABELS
+from sedtool.audioset import BROADER, LABELS
 from sedtool.models.efficientat import EfficientAT
 from sedtool.models.mobilenet import MobileNet
 from sedtool.models.network import CPU, fold_batch_norm, read_checkpoint
@@ -35,7 +35,8 @@ def test_detect_hears_speech_after_the_ringing_and_a_train_in_the_metro(sedtool,
     found = records(sedtool("detect", data / "real", *mn04, "--format", "jsonl"))
     metro, telephone = ({event["label"]: event for event in record["events"]} for record in found)
     assert "Train" in metro
-    assert telephone["Telephone bell ringing"]["onset_s"] < 1
+    ringing = [event for label, event in telephone.items() if "Alarm" in BROADER[label]]
+    assert ringing and all(event["onset_s"] < 1 and event["offset_s"] < 3 for event in ringing)
     assert 2 < telephone["Speech"]["onset_s"] < telephone["Speech"]["offset_s"] <= 7
     assert len(metro) < 12 and len(telephone) < 12
 

@@ -9,13 +9,19 @@ from torch.nn import functional
 
 from sedtool.grid import FFT_SAMPLES
 from sedtool.models.frontend import MelFrontEnd, kaldi_mel_filters
-from sedtool.models.mobilenet import BANDS, MobileNet
+from sedtool.models.mobilenet import BANDS, MobileNet, nearby_weights
 from sedtool.models.network import Backend, State, read_checkpoint
 
 _WINDOW_SAMPLES = 800
 _PREEMPHASIS = 0.97
 _HIGH_HZ = 15_000
-_LOCAL_STEPS = 3
+
+# Chosen on the tuning scenes; see docs/accuracy.md.
+_GATE_STEPS = 20
+_POOL_STEPS = 4
+_WINDOW_SHARE = 0.15
+_LEANING_SHARE, _MOST_LEANING = 0.8, 2.0
+_CROWDING_POWER, _LEAST_CROWDING = 0.6, 0.25
 
 
 def load(weights: Path, backend: Backend) -> "EfficientAT":
@@ -29,6 +35,10 @@ class EfficientAT:
         filters = kaldi_mel_filters(BANDS, 0, _HIGH_HZ)
         self.front_end = MelFrontEnd(window, filters, _PREEMPHASIS).to(backend.device)
         self._net = MobileNet(state, backend)
+        leanings = self._net.classify(
+            torch.zeros(state["classifier.2.weight"].shape[1], device=backend.device)
+        ).logit()
+        self._leanings = _LEANING_SHARE * (leanings - leanings.median()).clamp(max=_MOST_LEANING)
 
     def score(self, mel_powers: Sequence[Tensor]) -> list[Tensor]:
         return [self._score_window(mel_power) for mel_power in mel_powers]
@@ -37,18 +47,18 @@ class EfficientAT:
         """One score for each label, as the authors use the network."""
         return self._net.classify(self._features(mel_power).mean(dim=0, keepdim=True))[0]
 
-    def _features(self, mel_power: Tensor) -> Tensor:
-        return self._net.features((torch.log(mel_power + 1e-5) + 4.5) / 5)
+    def _features(self, mel_power: Tensor, gate_reach: int | None = None) -> Tensor:
+        return self._net.features((torch.log(mel_power + 1e-5) + 4.5) / 5, gate_reach)
 
     def _score_window(self, mel_power: Tensor) -> Tensor:
-        """The whole window says whether a label is there, and each step's features say when.
+        """Much as if a short clip were cut around each step, but in one pass.
 
-        The network was trained on whole clips, so alone the steps' scores report hundreds of false labels.
+        The network was trained on whole clips, and on less it names many false labels. Two corrections
+        thin them out: for its leaning to some labels whatever it hears, and for steps where it names many.
         """
-        features = self._features(mel_power)
-        local = functional.avg_pool1d(
-            features.T, _LOCAL_STEPS, 1, _LOCAL_STEPS // 2, count_include_pad=False
-        ).T
-        scores = self._net.classify(torch.cat([features.mean(dim=0, keepdim=True), local]))
-        whole, curves = scores[0], scores[1:]
-        return curves * (whole / curves.amax(dim=0).clamp(min=1e-12))
+        features = self._features(mel_power, _GATE_STEPS)
+        steps = len(features)
+        nearby = nearby_weights(steps, steps, 1, _POOL_STEPS, features.device) @ features
+        logits = self._net.classify(nearby.lerp(features.mean(dim=0), _WINDOW_SHARE)).logit()
+        scores = (logits - self._leanings).sigmoid()
+        return scores / scores.sum(dim=1, keepdim=True).clamp(min=_LEAST_CROWDING) ** _CROWDING_POWER

@@ -1,5 +1,7 @@
 """MobileNetV3-Large on a spectrogram, at whatever width the weights have."""
 
+import functools
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -11,6 +13,7 @@ BANDS = 128
 _NORM_EPS = 0.001
 _BLOCK_STRIDES = (1, 2, 1, 2, 1, 1, 2, 1, 1, 1, 1, 1, 2, 1, 1)
 _RELU_BLOCKS = 6
+_STEP_FRAMES = 32
 _TYPICAL_FRAMES = 1024
 _PAD_TO_FRAMES = 128  # each new length costs a compilation of every kernel, so allow only a few
 
@@ -31,14 +34,17 @@ class MobileNet:
         self._hidden = _linear(state, "classifier.2", backend.device)
         self._output = _linear(state, "classifier.5", backend.device)
 
-    def features(self, log_mel: Tensor) -> Tensor:
-        """From frames x bands to float32 steps x features, with one step for each 32 frames."""
+    def features(self, log_mel: Tensor, gate_reach: int | None = None) -> Tensor:
+        """From frames x bands to float32 steps x features, with one step for each 32 frames.
+
+        With a `gate_reach`, the squeeze-excitation gates hear only that many steps to each side.
+        """
         frames = len(log_mel)
         padded = functional.pad(self._backend.place(log_mel).T, (0, -frames % _PAD_TO_FRAMES))
         x = self._stem(padded[None, :, :, None].contiguous().permute(0, 3, 1, 2))
         columns = (frames + 1) // 2
         for block in self._blocks:
-            x, columns = block(x, columns)
+            x, columns = block(x, columns, gate_reach)
         return self._last(x)[0, :, :, :columns].permute(1, 2, 0).mean(dim=0, dtype=torch.float32)
 
     def classify(self, features: Tensor) -> Tensor:
@@ -60,7 +66,7 @@ class _Block:
         if f"{gate}.fc1.weight" in state:
             self._gate = [_linear(state, f"{gate}.{layer}", backend.device) for layer in ("fc1", "fc2")]
 
-    def __call__(self, x: Tensor, columns: int) -> tuple[Tensor, int]:
+    def __call__(self, x: Tensor, columns: int, gate_reach: int | None) -> tuple[Tensor, int]:
         """`columns` of `x` are real, and the rest padding, which must not leak into them."""
         y = self._expand(x) if self._expand else x
         y[..., columns:] = 0
@@ -68,11 +74,26 @@ class _Block:
         columns = -(-columns // self._stride)
         if self._gate:
             # Summing over the bands first keeps both reductions on contiguous memory.
-            mean = y[0].permute(1, 2, 0).sum(dim=0, dtype=torch.float32)[:columns].mean(dim=0) / y.shape[2]
-            gains = functional.linear(functional.linear(mean, *self._gate[0]).relu_(), *self._gate[1])
-            y *= gains.sigmoid_().to(y.dtype).view(1, -1, 1, 1)
+            by_band, per_step = y[0].permute(1, 2, 0), y.shape[2] * _STEP_FRAMES // BANDS
+            means = by_band.sum(dim=0, dtype=torch.float32)[:columns] / y.shape[2]
+            if gate_reach:
+                means = (
+                    nearby_weights(y.shape[3] // per_step, columns, per_step, gate_reach, y.device) @ means
+                )
+            else:
+                means = means.mean(dim=0, keepdim=True)
+            gains = functional.linear(functional.linear(means, *self._gate[0]).relu_(), *self._gate[1])
+            by_band *= gains.sigmoid_().to(y.dtype).repeat_interleave(y.shape[3] // len(gains), dim=0)
         y = self._project(y)
         return (y.add_(x) if y.shape == x.shape else y), columns
+
+
+@functools.lru_cache(maxsize=64)
+def nearby_weights(steps: int, columns: int, per_step: int, reach: int, device: torch.device) -> Tensor:
+    """Steps x columns: a triangle around each step, `reach` steps to each side, that adds up to 1."""
+    apart = torch.arange(steps)[:, None] + 0.5 - (torch.arange(columns) + 0.5) / per_step
+    weights = (1 - apart.abs() / reach).clamp(min=0)
+    return (weights / weights.sum(dim=1, keepdim=True)).to(device)
 
 
 def _conv(
