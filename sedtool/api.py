@@ -38,6 +38,8 @@ class Options(TypedDict, total=False):
     exclude: Iterable[str]
     label_map: StrPath | None
     plain: bool
+    collapse: bool
+    max_labels: int | None
 
 
 class RecordingsFailed(SedtoolError):

@@ -31,6 +31,12 @@ def _rule(
         Path | None,
         Option("--labels", metavar="FILE", help="A label map: CSV of model label, project label, threshold."),
     ] = None,
+    collapse: Annotated[
+        bool, Option("--collapse", help="Drop a broad label where a more specific one covers it.")
+    ] = False,
+    max_labels: Annotated[
+        int | None, Option(metavar="N", help="Keep only each recording's N strongest labels.")
+    ] = None,
     plain: Annotated[bool, Option("--plain", help="The bare threshold rule, with no refinement.")] = False,
 ) -> EventRule:
     from sedtool.formats.label_map import read_label_map
@@ -45,6 +51,8 @@ def _rule(
         exclude=tuple(exclude or ()),
         label_map=read_label_map(label_map) if label_map else (),
         plain=plain,
+        collapse=collapse,
+        max_labels=max_labels,
     )
 
 

@@ -30,12 +30,16 @@ class EventRule:
     exclude: tuple[str, ...] = ()
     label_map: tuple[MapRow, ...] = ()
     plain: bool = False
+    collapse: bool = False
+    max_labels: int | None = None
 
     def __post_init__(self) -> None:
         if self.threshold is not None and not 0 <= self.threshold <= 1:
             raise SedtoolError(f"threshold is {self.threshold}; give a score from 0 to 1")
         if self.keep not in get_args(Keep):
             raise SedtoolError(f"keep is {self.keep!r}; choose from {', '.join(get_args(Keep))}")
+        if self.max_labels is not None and self.max_labels < 1:
+            raise SedtoolError(f"max labels is {self.max_labels}; give 1 or more")
         for name in ("smooth", "min_duration", "merge_gap"):
             if not 0 <= (seconds := getattr(self, f"{name}_s")) < math.inf:
                 raise SedtoolError(f"{name.replace('_', ' ')} is {seconds}; give 0 or more seconds")

@@ -2,10 +2,10 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from sedtool.events.clutter import group_by_label
 from sedtool.records import Event
 
 LEVELS = ("label", "segment", "event")
@@ -103,10 +103,3 @@ def compare(pairs: Iterable[tuple[Sequence[Event], Sequence[Event]]]) -> Tally:
     for reference, predicted in pairs:
         tally.add(reference, predicted)
     return tally
-
-
-def group_by_label(events: Iterable[Event]) -> defaultdict[str, list[Event]]:
-    groups: defaultdict[str, list[Event]] = defaultdict(list)
-    for event in events:
-        groups[event.label].append(event)
-    return groups
