@@ -43,20 +43,23 @@ for path in sorted(inputs.iterdir()):
     frequencies = librosa.fft_frequencies(sr=rate, n_fft=2048)
     numpy.savez(outputs / path.name, spectrogram=magnitude, times_s=times, frequencies_hz=frequencies)
 """
-# Scores as much audio as a sweep does, starts and ends as the command does, and does nothing else.
+# Scores as much audio as a sweep does, starts and ends as the command does, and does nothing else,
+# apart from finding the events if asked.
 _INFERENCE = """
 import gc, os, pathlib, sys
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 gc.set_threshold(100_000, 20, 20)
 from sedtool.audio.find import find_recordings
 from sedtool.audio.mono import load_mono
+from sedtool.events.rule import EventRule
 from sedtool.models.settings import ModelSettings
-from sedtool.scoring import Scorer
-folder, copies, model, *checkpoint = sys.argv[1:]
+from sedtool.pipeline import Pipeline
+folder, copies, wanted, model, *checkpoint = sys.argv[1:]
 sounds = (load_mono(recording.path) for recording in find_recordings([folder])[0])
-with Scorer(ModelSettings(model, *checkpoint)) as scorer:
-    for _ in scorer.score_samples(sound for sound in sounds for _ in range(int(copies))):
-        pass
+with Pipeline(ModelSettings(model, *checkpoint), EventRule()) as pipeline:
+    for scores in pipeline.scorer.score_samples(sound for sound in sounds for _ in range(int(copies))):
+        if wanted == "events":
+            pipeline.find_events(scores)
 gc.freeze()
 """
 
@@ -122,12 +125,14 @@ def memory(folder: Path) -> None:
 
 def sweep(folder: Path) -> None:
     copies = 1 + sum(len(strength.defaults) for kind, strength in STRENGTHS.items() if kind != "background")
-    sets = {"sample_audio/": ROOT / "sample_audio", "20 files": write_recordings(folder / "20", [10] * 20)}
+    sets = {"sample_audio/": ROOT / "sample_audio", "10 files": write_recordings(folder / "10", [10] * 10)}
     for model in (("--model", "starter"), MN04):
         for name, inputs in sets.items():
+            inference = sys.executable, "-c", _INFERENCE, inputs, copies
             commands = {
                 "sweep": (*SEDTOOL, "robustness", inputs, *model, "-o", folder / "report.html"),
-                "its inference alone": (sys.executable, "-c", _INFERENCE, inputs, copies, *model[1::2]),
+                "inference, to events": (*inference, "events", *model[1::2]),
+                "inference, to scores only": (*inference, "scores", *model[1::2]),
             }
             show(f"A default sweep of {name} with {model[1]} (target at most 1.2x)", in_turn(commands))
 

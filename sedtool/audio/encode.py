@@ -45,6 +45,11 @@ def write_audio(
                 sound.write(_whole_numbers(block, bits))
     except (soundfile.SoundFileError, AssertionError) as error:  # soundfile asserts that all was written
         raise OSError(f"{str(error) or 'the write was cut short'} (is the disk full?)") from None
+    if container == "FLAC":
+        # Its last frame is written on closing, where libsndfile ignores faults. One more byte shows them.
+        end = file.seek(0, io.SEEK_END)
+        file.write(b"\0")
+        file.truncate(end)
 
 
 def rounding_power(bits: int) -> float:

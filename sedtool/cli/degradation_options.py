@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from sedtool.audio.find import find_recordings
 from sedtool.errors import SedtoolError
-from sedtool.robustness.degradation import NOISES
+from sedtool.robustness.degradation import KINDS, NOISES
 
 Seed = Annotated[int, Option(metavar="N", min=0, help="With the recording, this fixes all that is random.")]
 Source = Annotated[
@@ -32,6 +32,11 @@ _KINDS_TAKING = {
     "--gain": ("gain",),
     "--sigma": ("magnitude-warp", "time-warp"),
 }
+
+
+def kind_option(advice: str) -> Any:
+    text = f"{', '.join(KINDS)}. {advice}"
+    return Option("--kind", metavar="KIND,...", help=text, autocompletion=lambda: list(KINDS))
 
 
 def listed(values: Iterable[str] | None) -> list[str]:

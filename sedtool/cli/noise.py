@@ -6,11 +6,13 @@ from typing import Annotated
 
 from typer import Option
 
+from sedtool.audio.find import find_recordings
 from sedtool.cli.degradation_options import (
     Bursts,
     Seed,
     Source,
     backgrounds_and_bursts,
+    kind_option,
     listed,
     refuse_unused,
     source_files,
@@ -22,19 +24,11 @@ from sedtool.cli.report import ReportOptions, plural
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import to_json
 from sedtool.records import Recording
-from sedtool.robustness.degradation import KINDS, Degradation
+from sedtool.robustness.degradation import Degradation
 
 
 def _degradation(
-    kind: Annotated[
-        list[str] | None,
-        Option(
-            "--kind",
-            metavar="KIND",
-            help=f"{', '.join(KINDS)}. Repeat it to chain them. Default: white.",
-            autocompletion=lambda: list(KINDS),
-        ),
-    ] = None,
+    kind: Annotated[list[str] | None, kind_option("Several make a chain. Default: white.")] = None,
     snr: Annotated[
         float | None, Option(metavar="DB", help="The recording's mean power over the noise's. Default: 10.")
     ] = None,
@@ -107,10 +101,14 @@ def noise(
     elif not targets.out_dir:
         raise SedtoolError("say where the result goes, with -o FILE or --out-dir DIR")
     recordings = inputs.recordings(report)
+    # Recordings that --shard or --settle leave to another run are inputs too.
+    named = (
+        find_recordings(inputs.paths)[0] if inputs.paths and (inputs.settle_s or inputs.shard[1] > 1) else []
+    )
     paths = targets.plan(
         recordings,
         lambda name: name if Path(name).suffix.lower() in SUFFIXES else f"{name}.wav",
-        degradation.sources,
+        [*degradation.sources, *(recording.path for recording in named)],
     )
 
     def job(recording: Recording) -> tuple[str, Iterable[str]]:

@@ -4,7 +4,14 @@ from typing import Annotated
 
 from typer import Option
 
-from sedtool.cli.degradation_options import Bursts, Source, backgrounds_and_bursts, listed, refuse_unused
+from sedtool.cli.degradation_options import (
+    Bursts,
+    Source,
+    backgrounds_and_bursts,
+    kind_option,
+    listed,
+    refuse_unused,
+)
 from sedtool.cli.groups import Group
 from sedtool.errors import SedtoolError
 from sedtool.robustness import conditions
@@ -19,15 +26,7 @@ def _defaults(strength: Strength) -> str:
 
 
 def _conditions(
-    kind: Annotated[
-        list[str] | None,
-        Option(
-            "--kind",
-            metavar="KIND,...",
-            help=f"{', '.join(KINDS)}. Default: all, and background only with --source.",
-            autocompletion=lambda: list(KINDS),
-        ),
-    ] = None,
+    kind: Annotated[list[str] | None, kind_option("Default: all, and background only with --source.")] = None,
     snr: Annotated[list[str] | None, Option(metavar="DB,...", help=f"For noises. {_defaults(SNR)}")] = None,
     rt60: Annotated[
         list[str] | None, Option(metavar="SECONDS,...", help=f"For reverb. {_defaults(RT60)}")

@@ -35,18 +35,22 @@ class Lane:
     peak: float
     events: list[Event]
 
+    @property
+    def weight(self) -> float:
+        return sum(event.confidence * event.duration_s for event in self.events)
+
 
 def lanes_in(
     scores: Scores, events: Sequence[Event], sources: Sequence[Source], start_s: float, end_s: float
 ) -> list[Lane]:
-    """Every label: those with events in view first, then by their highest score."""
+    """Every label: by the confidence x duration of its events in view, then by its highest score."""
     peaks = scores.values[_steps(scores, start_s, end_s)].max(axis=0)
     best = {s.label: s for s in sorted(sources, key=lambda source: peaks[source.column] - source.threshold)}
     lanes = {label: Lane(source, float(peaks[source.column]), []) for label, source in best.items()}
     for event in events:
         if event.onset_s < end_s and event.offset_s > start_s:
             lanes[event.label].events.append(event)
-    return sorted(lanes.values(), key=lambda lane: (not lane.events, -lane.peak, lane.source.label))
+    return sorted(lanes.values(), key=lambda lane: (-lane.weight, -lane.peak, lane.source.label))
 
 
 def draw_timeline(

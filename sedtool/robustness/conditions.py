@@ -26,7 +26,7 @@ class Strength:
 
 SNR = Strength("snr_db", "SNR", "dB", (30, 20, 10, 5, 0, -5, -10, -20))
 RT60 = Strength("rt60_s", "RT60", "s", (0.3, 0.6, 1.2, 2.4))
-HIGH = Strength("high_hz", "top edge", "Hz", (8000, 4000, 2000, 1000))
+HIGH = Strength("high_hz", "top", "Hz", (8000, 4000, 2000, 1000))
 GAIN = Strength("gain_db", "gain", "dB", (-10, -20, -30, -40))
 SIGMA = Strength("sigma", "sigma", "", (0.1, 0.2, 0.4))
 STRENGTHS = dict.fromkeys(NOISES, SNR) | {"reverb": RT60, "bandpass": HIGH, "gain": GAIN}

@@ -7,8 +7,8 @@ from sedtool.robustness.conditions import STRENGTHS
 from sedtool.robustness.markup import add
 from sedtool.robustness.summary import Json
 
-_WIDTH, _HEIGHT = 380, 250
-_LEFT, _RIGHT, _TOP, _BOTTOM = 54, 360, 34, 204
+_WIDTH, _HEIGHT = 390, 250
+_LEFT, _RIGHT, _TOP, _BOTTOM = 62, 372, 34, 204
 _LEAST_TICK_GAP = 28
 # Each curve's name, colour and dashes.
 _CURVES = (("Score", "#1f4e79", "none"), ("Kept", "#2e8b57", "7 4"), ("Invented", "#c0392b", "2 3"))

@@ -5,8 +5,10 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
+from sedtool.audio.stream import BLOCK_SAMPLES
 from sedtool.errors import RecordingError, SedtoolError
 from sedtool.records import Floats
 from sedtool.robustness.sound import Sound, energy
@@ -14,7 +16,7 @@ from sedtool.robustness.sources import load_source
 
 LONGEST_RESPONSE_S = 30
 _MOST_TAPS = 1 << 23  # over all channels
-_LONG_FFT = 1 << 17
+_SHORT_FFT = 1 << 14
 _EVEN_RT60_S = 0.3  # the tail then has the direct sound's energy; in one room it grows with the RT60
 _TAIL_DB = 75
 _DIRECT_SHARE = 0.5  # of the peak: a reflection can be louder than the direct sound
@@ -30,16 +32,18 @@ def convolved(sound: Sound, taps: Floats, centre: int) -> Iterator[Floats]:
             f"a filter of {len(taps) / sound.rate_hz:.1f} s is too long for {sound.channels} channels at "
             f"{sound.rate_hz:,} Hz; split the channels or resample it"
         )
-    wanted = min(sound.frames + len(taps), max(2 * len(taps), _LONG_FFT // sound.channels))
-    size = 1 << (wanted - 1).bit_length()
+    size = 1 << (len(taps) + min(sound.frames, max(len(taps), _SHORT_FFT)) - 1).bit_length()
+    step = size - len(taps) + 1
     # Without a norm, NumPy works in float64 and takes several times as long.
     response = np.fft.rfft(taps * size, size, norm="forward")
-    for start, stop in sound.spans(size - len(taps) + 1):
-        first = start + centre - len(taps) + 1
-        spectra = np.fft.rfft(sound.read(first, first + size).T, norm="ortho")
+    # It is also much faster on several pieces at once.
+    for start, stop in sound.spans(step * max(1, BLOCK_SAMPLES // (size * sound.channels))):
+        first, count = start + centre - len(taps) + 1, -(-(stop - start) // step)
+        samples = sound.read(first, first + (count - 1) * step + size)
+        spectra = np.fft.rfft(sliding_window_view(samples, size, axis=0)[::step], norm="ortho")
         spectra *= response
-        filtered = np.fft.irfft(spectra, size, norm="ortho")
-        yield np.asarray(filtered[:, len(taps) - 1 :][:, : stop - start].T, np.float32)
+        filtered = np.fft.irfft(spectra, size, norm="ortho")[..., len(taps) - 1 :]
+        yield np.asarray(filtered.transpose(0, 2, 1).reshape(-1, sound.channels)[: stop - start], np.float32)
 
 
 def room_response(rt60_s: float, rate_hz: int, rng: Generator) -> Floats:

@@ -13,12 +13,13 @@ from sedtool.robustness.summary import Json, Rows, condition_table, half_lost_ta
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; media-src data:"
 _STYLE = (
-    "body{font:15px/1.45 system-ui,sans-serif;color:#222;background:#fff;max-width:1120px;margin:2em auto;"
+    "body{font:15px/1.45 system-ui,sans-serif;color:#222;background:#fff;max-width:1160px;margin:2em auto;"
     "padding:0 1em}h2{margin:1.6em 0 .4em;border-bottom:1px solid #ccc}p,li,dd{overflow-wrap:anywhere}"
-    "table{border-collapse:collapse;font-variant-numeric:tabular-nums}tr{border-bottom:1px solid #e4e4e4}"
+    "table{font-size:14px;border-collapse:collapse;font-variant-numeric:tabular-nums}"
+    "tr{border-bottom:1px solid #e4e4e4}"
     "th,td{padding:.2em .6em;text-align:right}td{white-space:nowrap}tr :first-child{text-align:left}"
-    ".row{display:flex;flex-wrap:wrap;gap:.8em 2em}.scroll{overflow-x:auto;max-width:100%}"
-    "svg{width:380px;max-width:100%;font-size:12px}figure{margin:0}audio{height:36px;max-width:100%}"
+    ".row{display:flex;flex-wrap:wrap;gap:.8em 2em;margin:.8em 0}.scroll{overflow-x:auto;max-width:100%}"
+    "svg{width:390px;max-width:100%;font-size:12px}figure{margin:0}audio{height:36px;max-width:100%}"
     "dt{font-weight:600}dd{margin:0 0 .4em}"
 )
 _TERMS = {

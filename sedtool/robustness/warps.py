@@ -5,7 +5,6 @@ from itertools import chain, repeat
 
 import numpy as np
 import soxr
-from numpy.polynomial import Polynomial
 from numpy.random import Generator
 
 from sedtool.records import Floats
@@ -25,8 +24,8 @@ def random_knots(sigma: float, rng: Generator) -> list[float]:
 
 def _curve(knots: list[float], shares: Floats) -> Floats:
     """The cubic spline at these shares of the length. Through four knots it is a single cubic."""
-    cubic = Polynomial.fit(np.linspace(0, 1, _KNOTS), knots, 3).convert()
-    return np.asarray(np.maximum(np.polyval(cubic.coef[::-1].astype(np.float32), shares), _LEAST_FACTOR))
+    cubic = np.polyfit(np.linspace(0, 1, _KNOTS), knots, 3).astype(np.float32)
+    return np.asarray(np.maximum(np.polyval(cubic, shares), _LEAST_FACTOR))
 
 
 def magnitude_warped(sound: Sound, knots: list[float]) -> Iterator[Floats]:

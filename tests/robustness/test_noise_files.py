@@ -79,6 +79,13 @@ def test_no_input_is_overwritten(sedtool, tmp_path, monkeypatch, options):
     assert all(path.read_bytes() == before for path, before in inputs.items())
 
 
+def test_an_input_left_for_another_run_is_not_overwritten(sedtool, tmp_path):
+    os.utime(write(tmp_path / "a.wav", tone()), (0, 0))
+    write(tmp_path / "new/a.wav", tone())
+    outcome = sedtool("noise", tmp_path, "--settle", 3600, "--out-dir", tmp_path / "new", code=2)
+    assert "one of the inputs" in outcome.err
+
+
 def test_two_recordings_never_share_an_output(sedtool, tmp_path):
     write(tmp_path / "in/a.ogg", tone(), subtype="VORBIS")
     write(tmp_path / "in/a.ogg.wav", tone())
@@ -109,11 +116,12 @@ def test_mistakes_are_explained(sedtool, tmp_path, monkeypatch, options, message
 
 
 @pytest.mark.parametrize("suffix", [".wav", ".flac"])
-def test_a_write_that_fails_leaves_the_old_file(tmp_path, suffix):
+def test_a_write_that_fails_leaves_the_old_file(sedtool, tmp_path, suffix):
     resource = pytest.importorskip("resource")
     (output := tmp_path / f"out{suffix}").write_text("old")
     source = write(tmp_path / "a.wav", tone())
-    for most_bytes in (20_000, 1000):
+    sedtool("noise", source, "-o", whole := tmp_path / f"whole{suffix}")
+    for most_bytes in (whole.stat().st_size - 10, 1000):
         limit = lambda most=most_bytes: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))  # noqa: E731
         assert "cannot write" in spawn("noise", source, "-o", output, code=2, preexec_fn=limit).err
         assert output.read_text() == "old"
