@@ -90,6 +90,7 @@ def push(
         except SedtoolError as error:
             if dry_run or not run.done.total():
                 raise
+            run.warn()
             print(f"error: {error}", file=sys.stderr)
             report.note(_summary(run, server.url))
             raise Exit(1) from None

@@ -73,7 +73,7 @@ class Delivery:
     def _new_task(self, task: Task, url: str, layout: Layout) -> Json:
         key = upload_key(task) if self._uploads else digest(address_key(url))
         return {
-            "data": task.other_data | {layout.data_key: url},
+            "data": task.other_data | {layout.data_key: self._writer.server.link(url)},
             "meta": _meta(task, layout.left_out(task)) | {PUSH_KEY: key},
             "predictions": [layout.prediction(task)] if task.version else [],
         }
@@ -91,7 +91,7 @@ class Delivery:
         if held.is_upload and _has_other_audio(task, held):
             if not (url := self._url(task)):
                 return False
-            change["data"] = held.data | {layout.data_key: url}
+            change["data"] = held.data | {layout.data_key: self._writer.server.link(url)}
         if meta != held.meta:
             self._writer.server.patch(f"tasks/{held.id}/", change)
             held.meta = meta

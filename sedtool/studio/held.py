@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
-from sedtool.studio.tasks import Json, address_key
+from sedtool.studio.tasks import Json, address_key, local_path
 
 # In a task's meta:
 PUSH_KEY = "sedtool_key"  # only on tasks that push made; a digest of where the audio came from
@@ -17,7 +17,7 @@ LISTED_FIELDS = "id,data,meta,is_labeled,total_predictions,predictions_model_ver
 STUDIED_FIELDS = f"{LISTED_FIELDS},predictions,total_annotations,cancelled_annotations,draft_exists"
 
 _UNKEYED = "$undefined$"  # a storage sync's key, when the project had no config yet
-_UPLOADED = re.compile(r"(?:^|/data/)upload/\d+/(?:[0-9a-f]{8}-)?([^/]+)$|/storage-data/uploaded/")
+_UPLOADED = re.compile(r"/data/upload/\d+/[^/]+$")
 _LONGEST_LISTING = 500  # the server cuts its list of versions here
 
 
@@ -57,7 +57,7 @@ class Held:
 
     @property
     def is_upload(self) -> bool:
-        return bool(_UPLOADED.search(self.url)) and "local-files" not in self.url
+        return bool(_UPLOADED.search(self.url)) and local_path(self.url) is None
 
     @property
     def identity(self) -> object:

@@ -15,7 +15,7 @@ from sedtool.studio.playable import plays
 from sedtool.studio.project import create_project, find_project, read_project, turn
 from sedtool.studio.reporter import Reporter
 from sedtool.studio.server import Server
-from sedtool.studio.serving import AudioSettings, Serving, check_local_path
+from sedtool.studio.serving import AudioSettings, Serving, check_url
 from sedtool.studio.stream import show_in_stream
 from sedtool.studio.tasks import Task, address_key, local_path
 from sedtool.studio.twins import remove_twin_predictions, remove_twin_tasks
@@ -118,10 +118,9 @@ class Push:
             self._delivery.send(lacks, self.layout)
 
     def finish(self) -> None:
-        self._warn()
+        self.warn()
         if self._delivery:
             self._writer.surely(self._repair)
-            self.ledger.refresh()
             found = [(self.ledger.find(task), task.version) for task in self._seen.values()]
             self.ledger.study(held for held, _ in found if held and held.needs_study)
             wanted = {
@@ -129,24 +128,24 @@ class Push:
             }
             if wanted:
                 show_in_stream(self._writer, self.layout, wanted, self._report)
-                versions = set(wanted.values())
-                self._writer.surely(lambda: remove_twin_predictions(self._writer, versions))
+                self.ledger.refresh()
+                remove_twin_predictions(self._writer, set(wanted.values()))
 
     def _admit(self, task: Task) -> bool:
         """False for a repeat of an earlier task."""
         audio = self.settings.audio
         key = str(task.path) if audio.upload else address_key(task.url)
         if earlier := self._seen.get(key):
-            if (earlier.sha256, earlier.version) != (task.sha256, task.version):
+            if replace(task, recording=earlier.recording) != earlier:
                 raise RecordingError(f"its URL is that of {earlier.recording.path}, which differs; push one")
             return False
         if audio.upload and not (task.path and task.path.is_file()):
             raise RecordingError(f"--upload cannot find {task.path or task.url} here; check --audio-root")
         if not audio.upload and not ((held := self.ledger.find(task)) and held.is_upload):
-            check_local_path(task.url)
+            check_url(task.url)
             if self._delivery:
                 self._serving.ensure(task.url)
-        self._seen[key] = replace(task, regions=[], tags=[], other_data={})
+        self._seen[key] = task
         return True
 
     def _repair(self) -> None:
@@ -156,7 +155,8 @@ class Push:
                 "storage sync; the oldest of each gets the predictions"
             )
 
-    def _warn(self) -> None:
+    def warn(self) -> None:
+        """Of what was noticed while sending, once."""
         if self._left_out:
             counted = ", ".join(f"{label!r} ({count:,})" for label, count in self._left_out.most_common(20))
             more = f" and {len(self._left_out) - 20} more" if len(self._left_out) > 20 else ""
@@ -173,3 +173,4 @@ class Push:
                 f"over {_MOST_READABLE_REGIONS} regions are hard to read in {listed(self._crowded)}; "
                 "try --merge-gap or --min-duration"
             )
+        self._left_out, self._unplayable, self._crowded = Counter(), [], []

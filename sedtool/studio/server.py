@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any, Self, TypeVar
+from urllib.parse import urljoin, urlsplit
 
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import encode, one_line, to_json
@@ -136,14 +137,18 @@ class Server:
 
         return persist(read)
 
+    def link(self, url: str) -> str:
+        """As browsers need it: a server that is mounted under a path has its audio there too."""
+        return urlsplit(self.url).path + url if url.startswith("/data/") else url
+
     def serves(self, url: str) -> bool:
-        return url.startswith(f"{self.url}/") or not re.match(r"[a-zA-Z][\w+.-]*:|//", url)
+        return urlsplit(urljoin(self.url, url))[:2] == urlsplit(self.url)[:2]
 
     @contextmanager
     def _audio(self, url: str, **headers: str) -> Iterator[httpx.Response]:
         """Only Label Studio itself is sent the token."""
         ours = self.serves(url)
-        address = f"{self.url}/{url.removeprefix(self.url).lstrip('/')}" if ours else url
+        address = urljoin(self.url, self.link(url)) if ours else url
         with self._faults(f"GET {url}", audio_host=not ours):
             headers |= self._signed_in().get_headers() if ours else {}
             with self._http.stream("GET", address, headers=headers, follow_redirects=True) as reply:
@@ -199,4 +204,4 @@ def _texts(body: object) -> Iterator[str]:
         for part in body.values() if isinstance(body, dict) else body:
             yield from _texts(part)
     elif body:
-        yield " ".join(str(body).split())
+        yield " ".join(str(body).partition(" :: ")[0].split())  # what follows repeats the whole task

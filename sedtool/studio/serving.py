@@ -27,8 +27,12 @@ class AudioSettings:
     check: bool = True
 
 
-def check_local_path(url: str) -> None:
-    """Raises RecordingError for a file that no storage could serve."""
+def check_url(url: str) -> None:
+    """Raises RecordingError for one that nothing could serve."""
+    try:
+        urlsplit(url)
+    except ValueError as error:
+        raise RecordingError(f"its URL is malformed: {error}") from None
     path = local_path(url)
     if path is not None and encode(path).decode() != path:
         raise RecordingError("Label Studio cannot serve a name that is not UTF-8; rename it, or use --upload")
@@ -44,6 +48,8 @@ class Serving:
         self._server, self._project_id, self._settings, self._report = server, project_id, settings, report
         self._root = PurePosixPath(settings.server_root or settings.root.as_posix())
         self._ready: set[str] = set()
+        self._storages: set[str] | None = None
+        self._has_served = False
         self._folders = {
             folder.relative_to(settings.root).as_posix()
             for folder in settings.folders
@@ -51,7 +57,7 @@ class Serving:
         }
 
     def ensure(self, url: str) -> None:
-        """Checks the first URL of each storage or host."""
+        """Registers any storage that it needs, and checks the first URL of each kind or host."""
         path = local_path(url)
         place = "://".join(urlsplit(url)[:2]) if path is None else posixpath.dirname(path)
         if place in self._ready:
@@ -76,8 +82,10 @@ class Serving:
             if refusal:
                 self._report.warn(f"no storage was registered for {folder}: {refusal}")
             return
-        reply = self._server.probe(url)
-        if reply.is_success:
+        if self._has_served and not refusal:
+            return
+        if (reply := self._server.probe(url)).is_success:
+            self._has_served = True
             return
         if reply.status_code == 403:
             remedy = (
@@ -97,11 +105,14 @@ class Serving:
         raise SedtoolError(f"the audio would not play: {url} gives {reply.status_code}. {remedy}{said}")
 
     def _register(self, folder: PurePosixPath) -> None:
-        covering = {str(place) for place in (folder, *folder.parents)}
-        storages = self._server.get("storages/localfiles/", project=self._project_id)
-        if not any(storage["path"] in covering for storage in storages):
+        paths, self._storages = self._storages, None  # unknown again if the request below fails
+        if paths is None:
+            paths = {x["path"] for x in self._server.get("storages/localfiles/", project=self._project_id)}
+        if paths.isdisjoint(map(str, (folder, *folder.parents))):
             storage = {"project": self._project_id, "path": str(folder), "regex_filter": _NO_FILE}
             self._server.send("POST", "storages/localfiles/", storage | {"title": "sedtool audio"})
+            paths.add(str(folder))
+        self._storages = paths
 
     def _true_root(self, path: str) -> PurePosixPath | None:
         full = self._root / path
@@ -134,7 +145,7 @@ class Serving:
             )
         origin = reply.request.headers["origin"]
         allowed = reply.headers.get("access-control-allow-origin") in ("*", origin)
-        if not (allowed or self._server.serves(url) or url.startswith(f"{origin}/")):
+        if not (allowed or self._server.serves(url)):
             raise SedtoolError(
                 f"the audio would not play: browsers need {shown} to come with the header "
                 f"Access-Control-Allow-Origin: {origin} (or *). Set that on its server. {_SKIP_REMEDY}"

@@ -2,7 +2,9 @@
 
 import math
 import posixpath
+import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -16,6 +18,7 @@ Json = dict[str, Any]
 
 _UNNAMED_VERSION = "undefined"  # the server's own word
 _LONGEST_VERSION = 200
+_NOT_IN_URLS = re.compile(r"[\x00-\x1f\ud800-\udfff]|%00")
 
 
 @dataclass
@@ -41,6 +44,7 @@ class Task:
         return list(dict.fromkeys([*self.tags, *(region.label for region in self.regions)]))
 
 
+@lru_cache(maxsize=4096)  # each task's URL is asked about several times in a row
 def local_path(url: str) -> str | None:
     """The path below the document root, for a local-files URL with or without a host."""
     _, found, quoted = url.replace("/local-files?d=", "/local-files/?d=").partition(LOCAL_FILES_PREFIX)
@@ -60,6 +64,8 @@ def parse_task(given: object, recording: Recording) -> Task:
     key = next(iter(data)) if len(data) == 1 else DATA_KEY
     if not (url := data.get(key)) or not isinstance(url, str):
         raise RecordingError(f'its "data" has no URL under "{DATA_KEY}"')
+    if _NOT_IN_URLS.search(url):
+        raise RecordingError(f"its URL {url!a} has characters that need percent-encoding")
     if given.get("annotations"):
         raise RecordingError("it holds annotations, which push never sends; import it in Label Studio")
     meta, predictions = given.get("meta") or {}, given.get("predictions") or []

@@ -35,6 +35,8 @@ def remove_twin_tasks(writer: Writer) -> int:
             remaining += 1
         elif twin.identity == first.identity:
             writer.server.delete(f"tasks/{twin.id}/")
+    if ours:
+        writer.ledger.refresh()
     return remaining
 
 

@@ -146,3 +146,24 @@ def test_a_file_too_large_to_upload_fails_alone(site, proxy, monkeypatch, status
     site.add("a.wav"), site.add("b.wav")
     proxy.on("commit_to_project", lambda _: Reply(status))
     assert "DATA_UPLOAD_MAX_MEMORY_SIZE" in site.push("--upload", code=1).err and site.counts == [1]
+
+
+def test_a_server_that_is_mounted_under_a_path(site, proxy):
+    def unmount(exchange):
+        exchange.path = exchange.path.removeprefix("/studio")
+        return exchange.forward()
+
+    proxy.on(" /studio/", unmount, times=99)
+    for _ in range(2):
+        site.pipe([site.task("a.wav", "Dog")], "--url", f"{proxy.url}/studio/")
+    assert all(" /studio/" in request for request in proxy.seen)
+    assert [task["data"]["audio"] for task in site.tasks] == ["/studio" + site.url("a.wav")]
+
+
+def test_ready_tasks_open_only_their_own_folders(site, server):
+    site.add("north/a.wav"), site.add("south/b.wav"), site.add("private/c.wav")
+    tasks = [site.task(name, "Dog") for name in ("north/a.wav", "south/b.wav")]
+    bad = [{"data": {"audio": url}} for url in ("http://[bad", "/data/local-files/?d=../a/b.wav", "a\ud800")]
+    assert site.pipe(tasks + bad, code=1).err.count("failed:") == 3
+    assert served(site) == [b"audio"] * 2
+    assert server.request("GET", site.url("private/c.wav")).status_code == 404

@@ -44,9 +44,10 @@ def test_label_all_tasks_plays_the_audio_and_draws_the_newest_regions(site, tmp_
     check(look(site, os.environ.get("SEDTOOL_SCREENSHOT") or tmp_path / "editor.png"), site, path)
 
 
-def test_a_converted_upload_plays_and_its_tags_arrive_ticked(site, tmp_path):
+def test_a_converted_upload_keeps_its_regions_and_tags_after_another_version_is_pushed(site, tmp_path):
     ogg, path = site.add("street.ogg", "street.ogg"), site.folder / "거리 #2.aiff"
     soundfile.write(path, *soundfile.read(ogg))
     site.push("--upload", "--tags", path=path)
+    site.push("--upload", "--keep", "all", path=ogg)
     seen = look(site, tmp_path / "editor.png")
     assert check(seen, site, path) == set(seen["ticked"])
