@@ -37,7 +37,7 @@ _SCORE_RISE, _SOUND_AFTER, _SOUND_JUST_BEFORE, _SOUND_LATELY = 2.5, 7.0, -6.0, -
 
 
 def sharpen(spans: Sequence[Span], curves: Curves) -> list[Span]:
-    """An edge depends only on its own span and label, never on which others are being sharpened."""
+    """`spans` go by label, then time. A label's edges never depend on which other labels are there."""
     cell_count = len(curves.scores.levels) // _CELL_FRAMES
     if not spans or not cell_count:
         return list(spans)
@@ -45,6 +45,9 @@ def sharpen(spans: Sequence[Span], curves: Curves) -> list[Span]:
     places = np.rint(times_s / _CELL_S).astype(np.intp).clip(0, cell_count)
     lengths = np.repeat(places[1::2] - places[::2], 2).clip(1)
     labels = np.repeat([span.label for span in spans], 2)
+    # Beyond the label's next span lie that span's own edges.
+    gaps = np.where(labels[2::2] == labels[:-2:2], places[2::2] - places[1:-1:2], _OUTER_CELLS)
+    rooms = np.concatenate([[_OUTER_CELLS], gaps.repeat(2), [_OUTER_CELLS]])
     inward = np.tile([1, -1], len(spans))
     tiles = places // _TILE_CELLS
     order = np.argsort(tiles, kind="stable")
@@ -52,7 +55,8 @@ def sharpen(spans: Sequence[Span], curves: Curves) -> list[Span]:
         tile = _Tile(curves, int(tiles[members[0]]), cell_count)
         for first in range(0, len(members), _BATCH_EDGES):
             edges = members[first : first + _BATCH_EDGES]
-            found_s, clear = tile.find(places[edges], inward[edges], lengths[edges], labels[edges])
+            within = (-rooms[edges, None] <= _WINDOW) & (lengths[edges, None] > _WINDOW)
+            found_s, clear = tile.find(places[edges], inward[edges], labels[edges], within)
             times_s[edges[clear]] = found_s[clear]
     return [
         Span(span.label, onset_s, offset_s, span.peak)
@@ -72,12 +76,12 @@ class _Tile:
         self._excess_db = _excess_db(curves.scores, self._start, self._stop)
 
     def find(
-        self, places: _Indices, inward: _Indices, lengths: _Indices, labels: _Indices
+        self, places: _Indices, inward: _Indices, labels: _Indices, within: _Mask
     ) -> tuple[NDArray[np.float64], _Mask]:
         """Each edge's best time, and whether the sound clearly changes there."""
         cells = (places - (inward < 0))[:, None] + inward[:, None] * _WINDOW
         real = (cells >= 0) & (cells < self._cell_count)
-        allowed = real & (lengths[:, None] > _WINDOW)
+        allowed = real & within
         inside = allowed & (_WINDOW >= 0)
         score = self._scores(cells, labels) * real
         score = np.minimum(score / ((score * inside).max(axis=1, keepdims=True) + 1e-9), 1)

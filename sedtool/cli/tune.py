@@ -1,0 +1,73 @@
+"""sedtool tune"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from sedtool.cli.event_options import EventOptions
+from sedtool.cli.input_options import InputOptions
+from sedtool.cli.model_options import ModelOptions
+from sedtool.cli.reference_options import REFERENCE, labelled_recordings, result_file
+from sedtool.cli.report import ReportOptions, plural
+from sedtool.errors import SedtoolError
+
+
+def tune(
+    inputs: InputOptions,
+    *,
+    reference: Annotated[Path, REFERENCE],
+    metric: Annotated[
+        Literal["label", "segment", "event"],
+        Option(help="The F1 to raise. For long recordings, take segment, with --keep all."),
+    ] = "label",
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="The label map. Default: stdout.")
+    ] = None,
+    model: ModelOptions,
+    rule: EventOptions,
+    report: ReportOptions,
+) -> None:
+    """Choose each label's threshold from corrected annotations, and write a label map for --labels.
+
+    \b
+    Example:
+      sedtool tune recordings/ --reference export.json -o tuned.csv
+      sedtool detect more/ --labels tuned.csv > tasks.json
+    """
+    from sedtool.formats.label_map import write_label_map
+    from sedtool.pipeline import Pipeline
+    from sedtool.quality.tables import aligned
+    from sedtool.quality.tuning import FEWEST_RECORDINGS, Tuner
+
+    truths, rule = labelled_recordings(inputs, reference, model.spec, rule, report)
+    if len(truths) < 2:
+        raise SedtoolError(
+            "one labelled recording cannot show a gain; give at least two, or better a hundred"
+        )
+    tuner = Tuner(rule, model.spec.labels, model.spec.threshold, metric)
+    with Pipeline(model, rule) as pipeline, result_file(output, reference, list(truths)) as file:
+        for detection in report.detections(pipeline.run, list(truths)):
+            assert detection.scores
+            tuner.add(detection.scores, truths[detection.recording])
+        tuned = tuner.result()
+        write_label_map(file, tuned.rows)
+    rows = [
+        (
+            one.label,
+            one.recordings,
+            f"{one.threshold:g}" if one.is_own else f"shared {one.threshold:g}",
+            f"{one.f1_before:.3f}",
+            f"{one.f1_after:.3f}",
+        )
+        for one in tuned.labels
+    ]
+    report.note(aligned([("", "recordings", "threshold", "F1 before", "F1 after"), *rows]))
+    if not any(one.is_own for one in tuned.labels):
+        report.warn(f"no label is in {FEWEST_RECORDINGS} recordings, so the threshold is a rough guess")
+    if tuned.f1_after < tuned.f1_before:
+        report.warn("the thresholds in use did better than tuned ones; keep them, or correct more recordings")
+    report.finish(
+        f"{metric} F1 {tuned.f1_before:.3f} before and {tuned.f1_after:.3f} after "
+        f"({tuned.f1_after - tuned.f1_before:+.3f}), cross-validated on {plural(report.done, 'recording')}"
+    )

@@ -1,0 +1,57 @@
+"""Scoring a recording again under mild degradations, a piece at a time."""
+
+from collections.abc import Iterator
+
+from sedtool.audio.decode import open_audio
+from sedtool.audio.mono import Mono
+from sedtool.audio.stream import regroup
+from sedtool.errors import RecordingError
+from sedtool.records import Floats, Recording, Scores
+from sedtool.robustness.degradation import Degradation
+from sedtool.robustness.degrade import degrade_samples
+from sedtool.scoring import Scorer
+from sedtool.store.spool import Spool
+
+# Mild enough to leave any listener's labels as they were.
+DEGRADATIONS = (
+    Degradation(("pink",), snr_db=25),
+    Degradation(("gain",), gain_db=-6),
+    Degradation(("reverb",), rt60_s=0.15),
+    Degradation(("bandpass",), low_hz=60, high_hz=10_000),
+    Degradation(("brown",), snr_db=15),
+    Degradation(("magnitude-warp",), sigma=0.2),
+)
+_PIECE_WINDOWS = 2
+
+
+def rescore(scorer: Scorer, recording: Recording, runs: int, seed: int) -> list[Scores]:
+    """Raises RecordingError or OSError if the recording can no longer be read."""
+    if not runs:
+        return []
+    spec = scorer.spec
+    context = spec.context_steps * spec.step_samples
+    spools = [(Spool(), Spool()) for _ in range(runs)]
+    with open_audio(recording.path) as stream:
+        mono = Mono(stream, channel=scorer.settings.channel)
+        pieces = regroup(
+            mono, _PIECE_WINDOWS * spec.window_steps * spec.step_samples - 2 * context, 2 * context
+        )
+        for number, (piece, last) in enumerate(pieces):
+            # The pieces overlap, so that each step is kept from one that heard both sides of it.
+            first, stop = spec.context_steps if number else 0, None if last else -spec.context_steps
+            versions = scorer.score_samples(_versions(piece, runs, seed))
+            for (values, levels), scores in zip(spools, versions, strict=True):
+                values.append(scores.values[first:stop])
+                levels.append(scores.levels[first * spec.step_frames : stop and stop * spec.step_frames])
+    return [
+        Scores(values.finish(), spec.labels, spec.step_s, mono.duration_s, levels.finish())
+        for values, levels in spools
+    ]
+
+
+def _versions(samples: Floats, runs: int, seed: int) -> Iterator[Floats]:
+    for run in range(runs):
+        try:
+            yield degrade_samples(samples, DEGRADATIONS[run % len(DEGRADATIONS)], seed * 1000 + run)
+        except RecordingError:  # silence cannot be degraded
+            yield samples

@@ -1,0 +1,119 @@
+"""Choosing each label's threshold from reference labels, and estimating the gain on recordings held out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sedtool.events.find import EventFinder
+from sedtool.events.rule import EventRule, MapRow
+from sedtool.quality.metrics import Tally
+from sedtool.records import Event, Scores
+
+FEWEST_RECORDINGS = 5  # with a label, for it to get a threshold of its own
+FOLDS = 5
+
+# Evenly spaced in log odds, and short enough to read in a spreadsheet.
+_CANDIDATES = [float(f"{score:.2g}") for score in 1 / (1 + np.exp(-np.linspace(-6, 3, 28)))]
+_PLACES = np.arange(len(_CANDIDATES))
+_BLUR_PLACES = 2.0
+_PULL_TO_SHARED = 0.002
+
+_Counts: TypeAlias = NDArray[np.float64]  # the last axis holds hits, predicted and reference
+
+
+@dataclass(frozen=True)
+class TunedLabel:
+    label: str
+    recordings: int
+    threshold: float
+    is_own: bool  # or else the shared one
+    f1_before: float
+    f1_after: float
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """Each F1 after is cross-validated: no recording is scored with thresholds that it helped to choose."""
+
+    labels: list[TunedLabel]
+    rows: list[MapRow]
+    f1_before: float
+    f1_after: float
+
+
+class Tuner:
+    """Keeps only counts for each fold, label and candidate threshold, so memory does not grow."""
+
+    def __init__(self, rule: EventRule, model_labels: tuple[str, ...], threshold: float, level: str) -> None:
+        self._level = level
+        # Edges cannot change which labels a recording has, unless short events are dropped.
+        plain = rule.plain or (level == "label" and not rule.min_duration_s)
+        rule = replace(rule, plain=plain, collapse=False, max_labels=None)
+        before = EventFinder(rule, model_labels, threshold)
+        self._labels = before.labels
+        self._rows = [MapRow(model_labels[source.column], source.label) for source in before.sources]
+        bare = replace(rule, labels=(), exclude=(), label_map=tuple(self._rows), threshold=None)
+        self._finders = [*(EventFinder(bare, model_labels, candidate) for candidate in _CANDIDATES), before]
+        self._counts: _Counts = np.zeros((FOLDS, len(self._labels), len(self._finders), 3))
+        self._examples: _Counts = np.zeros((FOLDS, len(self._labels)))
+        self._numbers = {label: number for number, label in enumerate(self._labels)}
+        self._added = 0
+
+    def add(self, scores: Scores, reference: Sequence[Event]) -> None:
+        fold, self._added = self._added % FOLDS, self._added + 1
+        self._examples[fold, [self._numbers[event.label] for event in reference]] += 1  # once for each label
+        for place, finder in enumerate(self._finders):
+            (tally := Tally()).add(reference, finder(scores))
+            for label, levels in tally.by_label.items():
+                counts = levels[self._level]
+                self._counts[fold, self._numbers[label], place] += (
+                    counts.hits,
+                    counts.predicted,
+                    counts.reference,
+                )
+
+    def result(self) -> Tuned:
+        counts, before = self._counts[:, :, :-1], self._counts[:, :, -1].sum(axis=0)
+        total, examples, numbers = (
+            counts.sum(axis=0),
+            self._examples.sum(axis=0),
+            np.arange(len(self._labels)),
+        )
+        after = np.sum(
+            [
+                fold[numbers, _choose(total - fold, examples - held)]
+                for fold, held in zip(counts, self._examples, strict=True)
+            ],
+            axis=0,
+        )
+        thresholds = dict(zip(self._labels, (_CANDIDATES[p] for p in _choose(total, examples)), strict=True))
+        labels = [
+            TunedLabel(label, int(count), thresholds[label], count >= FEWEST_RECORDINGS, f1_before, f1_after)
+            for label, count, f1_before, f1_after in zip(
+                self._labels, examples.tolist(), _f1(before).tolist(), _f1(after).tolist(), strict=True
+            )
+        ]
+        rows = [replace(row, threshold=thresholds[row.project_label]) for row in self._rows]
+        return Tuned(labels, rows, float(_f1(before.sum(axis=0))), float(_f1(after.sum(axis=0))))
+
+
+def _choose(counts: _Counts, examples: _Counts) -> NDArray[np.intp]:
+    """From labels x candidates, each label's candidate, for the best F1 over all labels together.
+
+    Blurring the counts over nearby candidates favours the middle of a good range over a lucky spike.
+    """
+    blur = np.exp(-0.5 * ((_PLACES[:, None] - _PLACES) / _BLUR_PLACES) ** 2)
+    counts = blur / blur.sum(axis=1, keepdims=True) @ counts
+    overall = _f1(counts.sum(axis=0))
+    shared = int(overall.argmax())
+    # What a label adds to the overall F1: each hit counts twice, and each prediction costs that F1.
+    gains = 2 * counts[..., 0] - overall[shared] * counts[..., 1]
+    gains = gains / counts[..., 2].clip(1) - _PULL_TO_SHARED * (_PLACES - shared) ** 2
+    return np.where(examples >= FEWEST_RECORDINGS, gains.argmax(axis=1), shared)
+
+
+def _f1(counts: _Counts) -> _Counts:
+    return np.asarray(2 * counts[..., 0] / (counts[..., 1] + counts[..., 2]).clip(1e-9))
