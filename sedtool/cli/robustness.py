@@ -1,7 +1,6 @@
 """sedtool robustness"""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -12,15 +11,15 @@ from sedtool.cli.each_file import check_suffix, print_result, refuse_replacing
 from sedtool.cli.event_options import EventOptions
 from sedtool.cli.input_options import InputOptions
 from sedtool.cli.model_options import ModelOptions
-from sedtool.cli.report import Report, ReportOptions, plural
+from sedtool.cli.reference_options import REFERENCE, labelled_recordings
+from sedtool.cli.report import ReportOptions, plural
 from sedtool.cli.sweep_options import SweepOptions
 from sedtool.errors import SedtoolError
-from sedtool.formats.text import encode, one_line
-from sedtool.records import Event, Recording
+from sedtool.formats.text import encode
 from sedtool.store.atomic import output_file
 
 if TYPE_CHECKING:
-    from sedtool.robustness.summary import Json, Rows
+    from sedtool.robustness.summary import Json
 
 
 def robustness(
@@ -28,9 +27,7 @@ def robustness(
     conditions: SweepOptions,
     *,
     seed: Seed = 0,
-    reference: Annotated[
-        Path | None, Option(metavar="PATH", help="Compare with these labels. Default: with the clean run.")
-    ] = None,
+    reference: Annotated[Path | None, REFERENCE] = None,
     level: Annotated[
         Literal["label", "segment", "event"], Option(help="The F1 that is the score.")
     ] = "label",
@@ -50,6 +47,8 @@ def robustness(
 ) -> None:
     """Measure how much noise and distortion the labels bear.
 
+    The baseline is the clean run, or else --reference.
+
     \b
     Example:
       sedtool robustness sample_audio/ --model starter
@@ -65,16 +64,14 @@ def robustness(
     check_suffix(json_path := json_path or output.with_suffix(".json"), (".json",))
     if fail_under is not None and not 0 <= fail_under <= 1:
         raise SedtoolError(f"--fail-under is {fail_under:g}; give a score from 0 to 1")
-    recordings = inputs.recordings(report)
+    references = None
+    if reference:
+        references, rule = labelled_recordings(inputs, reference, model.spec, rule, report)
+    recordings = inputs.recordings(report) if references is None else list(references)
     read = [*(recording.path for recording in recordings), *filter(None, [reference])]
     refuse_replacing([output, json_path], [*read, *(reference.rglob("*.json") if reference else ())])
     with Pipeline(model, rule) as pipeline, output_file(output) as html, output_file(json_path) as figures:
-        references, judged = None, set(pipeline.find_events.labels)
-        if reference:
-            references = _references(reference, recordings, pipeline.find_events.labels, report)
-            recordings = list(references)
-            judged = {event.label for events in references.values() for event in events}
-        sweep = Sweep(pipeline, conditions, seed, references, judged, with_examples=not no_examples)
+        sweep = Sweep(pipeline, conditions, seed, references, with_examples=not no_examples)
         for _ in report.detections(sweep.run, recordings):
             pass
         if not sweep.outcomes[CLEAN].tally.overall("label").reference:
@@ -104,42 +101,11 @@ def robustness(
         raise Exit(1)
 
 
-def _references(
-    path: Path, recordings: list[Recording], labels: Sequence[str], report: Report
-) -> dict[Recording, tuple[Event, ...]]:
-    """Without the labels that this run could never report, which no noise can be blamed for."""
-    from sedtool.formats.references import labels_of, match_recordings, read_references, respell, some
-
-    matched = match_recordings(respell(read_references(path), labels), recordings)
-    for warning in matched.warnings():
-        report.warn(warning)
-    unknown = [label for label in labels_of(matched.events) if label not in labels]
-    if unknown == labels_of(matched.events):
-        raise SedtoolError(f"{path} has no label that this run reports; map them with --labels FILE")
-    if unknown:
-        report.warn(f"left out of the reference, as this run cannot report them: {some(unknown)}")
-    return {
-        recording: tuple(event for event in events if event.label not in unknown)
-        for recording, events in matched.events.items()
-    }
-
-
 def _tables(summary: "Json") -> str:
+    from sedtool.quality.tables import aligned
     from sedtool.robustness.summary import condition_table, half_lost_table
 
-    parts = [_aligned(condition_table([summary["clean"], *summary["conditions"]]), 2)]
+    parts = [aligned(condition_table([summary["clean"], *summary["conditions"]]))]
     if summary["half_lost"]:
-        parts += [f"The SNR at which half is lost (dB)\n{_aligned(half_lost_table(summary['half_lost']), 1)}"]
-    return "\n\n".join([*parts, f"Score: {summary['score']:.3f} (mean {summary['level']} F1)"])
-
-
-def _aligned(rows: "Rows", text_columns: int) -> str:
-    rows = [list(map(one_line, row)) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell.ljust(width) if place < text_columns else cell.rjust(width)
-            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        for row in rows
-    )
+        parts += [f"The SNR at which half is lost (dB)\n{aligned(half_lost_table(summary['half_lost']))}"]
+    return "\n".join([*parts, f"Score: {summary['score']:.3f} (mean {summary['level']} F1)"])

@@ -38,7 +38,7 @@ class _Trial:
 
 
 class Sweep:
-    """With references, only the labels that they use are judged. Without, the clean run is the baseline."""
+    """Without references, the clean run is the baseline."""
 
     def __init__(
         self,
@@ -46,12 +46,11 @@ class Sweep:
         conditions: Sequence[Condition],
         seed: int,
         references: Mapping[Recording, Sequence[Event]] | None,
-        judged: set[str],
         *,
         with_examples: bool,
     ) -> None:
         self._pipeline, self._conditions, self._seed = pipeline, conditions, seed
-        self._references, self._judged, self._needs_examples = references, judged, with_examples
+        self._references, self._needs_examples = references, with_examples
         self.outcomes = {condition: Outcome() for condition in (CLEAN, *conditions)}
         self.recordings: list[Recording] = []
         self.examples: Examples | None = None
@@ -107,7 +106,7 @@ class Sweep:
     def _hear(self, trial: _Trial, condition: Condition, scores: Scores, new_time_s: _Clock) -> None:
         if trial.fault:
             return
-        events = tuple(event for event in self._pipeline.find_events(scores) if event.label in self._judged)
+        events = self._pipeline.find_events(scores)
         if self._references is not None:
             baseline = self._references[trial.recording]
         else:

@@ -133,9 +133,10 @@ def test_bad_recordings_are_named_and_in_no_figure(sweep, tmp_path, monkeypatch,
     ],
 )
 def test_mistakes_are_explained_and_write_nothing(sweep, tmp_path, options, message):
-    Path("robustness.json").write_text("old")
+    old = json.dumps({"recording": "street.ogg", "events": [{"label": "Dog", "onset_s": 0, "offset_s": 1}]})
+    Path("robustness.json").write_text(old)
     assert message in sweep(STREET, options, code=2)[0].err
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+    assert [path.read_text() for path in tmp_path.iterdir()] == [old]
 
 
 def test_shifts_and_drops_by_hand():
