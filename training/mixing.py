@@ -16,7 +16,9 @@ from training.synthesis import log_uniform, wander
 
 SCENE_FRAMES = 768
 EVENT_LABELS = [label for label in SPEC.labels if label not in (SPEECH, MUSIC)]
-_ROLE_SHARES = {OTHER: 0.32, SPEECH: 0.12, MUSIC: 0.06} | dict.fromkeys(EVENT_LABELS, 0.5 / len(EVENT_LABELS))
+_ROLE_SHARES = {OTHER: 0.38, SPEECH: 0.11, MUSIC: 0.05} | dict.fromkeys(
+    EVENT_LABELS, 0.46 / len(EVENT_LABELS)
+)
 
 # An event lasts while it is within this much of its own peak, short pauses included.
 _EVENT_RANGE_DB, _EVENT_PAUSE_S = 25, 0.3
@@ -54,9 +56,11 @@ class Mixer:
         shape = (SCENE_FRAMES, len(SPEC.labels))
         scene = Scene(self._background(), np.zeros(shape, np.float32), np.ones(shape, np.float32))
         snr_db = rng.uniform(7, 19) if rng.random() < 0.75 else rng.uniform(19, 50)
-        count = rng.choice([1, 2, 3, 4], p=[0.1, 0.4, 0.35, 0.15])
+        count = rng.choice([1, 2, 3, 4], p=[0.08, 0.32, 0.38, 0.22])
         for role in rng.choice(list(_ROLE_SHARES), count, p=list(_ROLE_SHARES.values())):
-            self._add(scene, self._pick(role), snr_db + rng.uniform(-7, 6))
+            # Were machines only ever in the background, any noise that starts would be a helicopter.
+            source = self._pick(BACKGROUND if role == OTHER and rng.random() < 0.08 else role)
+            self._add(scene, source, snr_db + rng.uniform(-7, 6))
         scene.mel_power[:] *= self._microphone() * _gain(rng.uniform(-58, -14)) / mean_square(scene.mel_power)
         return scene
 
@@ -83,7 +87,8 @@ class Mixer:
         if source.role in EVENT_LABELS and active.all() and rng.random() < 0.3:
             power = self._blend(power, self._sound(self._pick(source.role))[0])
         if rng.random() < 0.5:
-            power = power[:, np.clip(np.arange(BANDS) + rng.integers(-3, 4), 0, BANDS - 1)]
+            reach = 12 if source.role == OTHER else 3  # an unknown sound stays unknown at any pitch
+            power = power[:, np.clip(np.arange(BANDS) + rng.integers(-reach, reach + 1), 0, BANDS - 1)]
         power *= _gain(snr_db) / (mean_square(power[active]) + 1e-20)
         overhang = len(power) // 5  # recordings also start and stop in the middle of sounds
         start = rng.integers(-overhang, max(SCENE_FRAMES - len(power), 0) + overhang + 1)
@@ -110,7 +115,8 @@ class Mixer:
         if source.role == OTHER and len(power) * FRAME_S < 1 and rng.random() < 0.5:
             power = self._repeat(power)
         power = power[np.arange(0, len(power), log_uniform(rng, 0.8, 1.25)).astype(int)]
-        if rng.random() < 0.75:  # one event cut out of its recording, rather than all of the recording
+        # One event cut out of its recording, or else the recording with its pauses and echoes.
+        if rng.random() < (0.4 if source.role == OTHER else 0.75):
             runs = _runs(_activity(power, _EVENT_RANGE_DB, _EVENT_PAUSE_S))
             lengths = np.array([run.stop - run.start for run in runs]) ** 2
             power = self._crop(

@@ -50,6 +50,7 @@ TRAINING_PACKAGES = (
     "lincity-ng-data",
     "lugaru-data",
     "megaglest-data",
+    "redeclipse-data",
     "scratch",
     "singularity-music",
     "sound-theme-freedesktop",
@@ -62,7 +63,10 @@ TRAINING_PACKAGES = (
 
 # The first pattern found in a file's path gives its role; None leaves the file out.
 PATH_ROLES = (
-    (r"voices/(Robot|Singer)/|scratch.*/(Vocals|Instruments)/|audio-channel|symbols/", None),
+    (
+        r"voices/(Robot|Singer)/|scratch.*/(Vocals|Instruments)/|audio-channel|symbols/|redeclipse.*glass",
+        None,
+    ),
     (r"civ_dog_|/Bark\d?\.ogg|/Dog\d\.wav|dogs/dog\.ogg", "Dog"),
     (r"/(Cat\.mp3|Kitten\.wav|Meow\.wav|blackcat\.ogg)", "Cat"),
     (r"/[Rr]ooster\.", "Chicken, rooster"),
@@ -72,7 +76,7 @@ PATH_ROLES = (
     (r"/thunder_?\d+\.ogg|/lightningbolt\.ogg", "Thunder"),
     (r"/BellToll\.", "Church bell"),
     (r"/firetruck\.ogg", "Siren"),
-    (r"_desc|ktuberling|fillets-ng-data-(cs|nl)|hedgewars.*/voices/|/audio/voice/", SPEECH),
+    (r"_desc|ktuberling|fillets-ng-data-(cs|nl)|hedgewars.*/voices/|/(voice|announcer)/", SPEECH),
     (r"/[Mm]usic( Loops)?/|drascula|/hr3?-|_music", MUSIC),
 )
 
@@ -88,6 +92,7 @@ SYNTHETIC = (
     (synthesis.scrape, OTHER, 300),
     (synthesis.beeper, OTHER, 400),
     (synthesis.bell_ringer, OTHER, 150),
+    (synthesis.chime, OTHER, 250),
     (synthesis.machine, BACKGROUND, 200),
     (synthesis.steady_noise, BACKGROUND, 150),
 )

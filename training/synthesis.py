@@ -183,6 +183,16 @@ def bell_ringer(rng: Generator) -> Wave:
     return reverberate(rng, _sequence(rng, gongs, onsets_s, onsets_s[-1] + 1, 0.2))
 
 
+def chime(rng: Generator) -> Wave:
+    """Doorbells, notifications, cups and cutlery: a few ringing notes, simpler than a church bell's."""
+    pitch_hz, decay_s = log_uniform(rng, 250, 3500), log_uniform(rng, 0.05, 0.5)
+    count = rng.integers(1, 6)
+    partials = np.arange(1.0, count + 1) ** rng.choice([1, rng.uniform(1.2, 1.7)])
+    notes = [_strike(rng, pitch_hz * 2 ** (step / 12) * partials, decay_s) for step in rng.integers(-6, 7, 4)]
+    onsets_s = np.arange(rng.integers(1, 7)) * log_uniform(rng, 0.08, 0.5)
+    return reverberate(rng, _sequence(rng, notes, onsets_s, onsets_s[-1] + 4 * decay_s + 0.2, 0.2))
+
+
 def machine(rng: Generator) -> Wave:
     """Fans, motors and vehicles: swelling noise with hums and slowly gliding whines."""
     length = 10 * RATE_HZ

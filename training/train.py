@@ -20,6 +20,7 @@ BATCH_SCENES = 16
 LEARNING_RATE = 3e-3
 WEIGHT_DECAY = 0.1
 DROPOUT = 0.1
+FALSE_PEAK_WEIGHT = 0.1  # one false step makes a false event, yet hardly moves a mean over all steps
 TEACHER_WEIGHT = 0.3
 TEACHER_MEAN_SQUARE = 3e-3  # it hears every scene at an ordinary level, however quiet the pupil's copy
 REPORT_STEPS = 500
@@ -47,6 +48,8 @@ class Pupil(nn.Module):
         weight = _pool(torch.maximum(known, present), SPEC.step_frames)
         target = _pool(present, SPEC.step_frames)
         label_loss = functional.binary_cross_entropy_with_logits(logits.float(), target, weight)
+        absent = known.amin(dim=1) * (1 - present.amax(dim=1))
+        label_loss += FALSE_PEAK_WEIGHT * (absent * functional.softplus(logits.float().amax(dim=1))).mean()
         teacher_loss = functional.smooth_l1_loss(imitated.float().mT, self.standardise(features.mT))
         return torch.stack([label_loss, teacher_loss])
 
@@ -106,7 +109,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, required=True, help="folder for packages and mel power")
     parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="holds clips/ and models/")
     parser.add_argument("--output", type=Path, default=SPEC.weights)
-    parser.add_argument("--steps", type=int, default=10_000)
+    parser.add_argument("--steps", type=int, default=6000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--hold-out", nargs="*", default=[], help="folds or packages, such as fold3")
     options = parser.parse_args()
