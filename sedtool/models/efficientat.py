@@ -17,11 +17,10 @@ _PREEMPHASIS = 0.97
 _HIGH_HZ = 15_000
 
 # Chosen on the tuning scenes; see docs/accuracy.md.
-_GATE_STEPS = 20
+_GATE_STEPS = 16
 _POOL_STEPS = 4
-_WINDOW_SHARE = 0.15
 _LEANING_SHARE, _MOST_LEANING = 0.8, 2.0
-_CROWDING_POWER, _LEAST_CROWDING = 0.6, 0.25
+_CROWDING_POWER, _LEAST_CROWDING = 0.8, 0.25
 
 
 def load(weights: Path, backend: Backend) -> "EfficientAT":
@@ -35,9 +34,8 @@ class EfficientAT:
         filters = kaldi_mel_filters(BANDS, 0, _HIGH_HZ)
         self.front_end = MelFrontEnd(window, filters, _PREEMPHASIS).to(backend.device)
         self._net = MobileNet(state, backend)
-        leanings = self._net.classify(
-            torch.zeros(state["classifier.2.weight"].shape[1], device=backend.device)
-        ).logit()
+        nothing = torch.zeros(state["classifier.2.weight"].shape[1], device=backend.device)
+        leanings = self._net.classify(nothing).logit()
         self._leanings = _LEANING_SHARE * (leanings - leanings.median()).clamp(max=_MOST_LEANING)
 
     def score(self, mel_powers: Sequence[Tensor]) -> list[Tensor]:
@@ -59,6 +57,6 @@ class EfficientAT:
         features = self._features(mel_power, _GATE_STEPS)
         steps = len(features)
         nearby = nearby_weights(steps, steps, 1, _POOL_STEPS, features.device) @ features
-        logits = self._net.classify(nearby.lerp(features.mean(dim=0), _WINDOW_SHARE)).logit()
+        logits = self._net.classify(nearby).logit()
         scores = (logits - self._leanings).sigmoid()
         return scores / scores.sum(dim=1, keepdim=True).clamp(min=_LEAST_CROWDING) ** _CROWDING_POWER
