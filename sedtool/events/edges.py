@@ -32,7 +32,7 @@ _SUSTAINED = 0.5
 _SHORTEST_S = 0.05
 
 # What counts for a place as the edge. Fitted on the tuning scenes, for two models at once, and rounded.
-_EACH_SECOND, _EACH_SECOND_SCORED, _EACH_SECOND_AUDIBLE = -1.5, 2.5, 3.0
+_EACH_SECOND, _EACH_SECOND_SCORED, _EACH_SECOND_AUDIBLE = -1.5, 2.5, 4.5
 _SCORE_RISE, _SOUND_AFTER, _SOUND_JUST_BEFORE, _SOUND_LATELY = 2.5, 7.0, -6.0, -2.0
 
 
