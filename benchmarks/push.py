@@ -60,7 +60,7 @@ def main():
             }.items():
                 seconds.setdefault(name, []).append(measure(command).seconds)
             counts = server.api("GET", "tasks", project=ours, page_size=1)
-            assert counts["total"] == counts["total_predictions"] == TASKS
+            assert counts["total"] == counts["total_predictions"] == TASKS, counts
     print(f"{TASKS:,} tasks of {REGIONS} regions, median and range of {ROUNDS} rounds")
     baseline = statistics.median(next(iter(seconds.values())))
     for name, runs in seconds.items():
