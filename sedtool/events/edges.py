@@ -25,15 +25,18 @@ _TILE_CELLS = 512  # the edges in a tile share one reading of the levels, and on
 _BATCH_EDGES = 128
 
 _BACKGROUND_SHARE = 0.35  # of the time, a band is at or under its background
-_FLUTTER_DB = 3.0  # noise strays this far over its background by itself
+_FLUTTER_DB = 2.0  # noise strays this far over its background by itself
+_TEMPLATE_FLOOR = 0.3  # bands with less than this share of the highest rise may be another sound's
+# The sounds next to an edge are those that it must be told from.
+_NEARNESS = 10 * np.exp(-np.abs(_WINDOW * _CELL_S), dtype=np.float32)
 _BRIEF_CELLS, _LASTING_CELLS, _PAUSE_CELLS = 2, 8, 16
 _CLEAR_RISE, _CLEAR_DB = 0.15, 0.2
-_SUSTAINED = 0.5
 _SHORTEST_S = 0.05
 
 # What counts for a place as the edge. Fitted on the tuning scenes, for two models at once, and rounded.
-_EACH_SECOND, _EACH_SECOND_SCORED, _EACH_SECOND_AUDIBLE = -1.5, 2.5, 4.5
-_SCORE_RISE, _SOUND_AFTER, _SOUND_JUST_BEFORE, _SOUND_LATELY = 2.5, 7.0, -6.0, -2.0
+_EACH_SECOND, _EACH_SECOND_SCORED, _EACH_SECOND_AUDIBLE = -1.2, 2.5, 4.5
+_SCORE_RISE = 2.5
+_SOUND_HERE, _SOUND_AFTER, _SOUND_JUST_BEFORE, _SOUND_LATELY = 1.5, 7.0, -6.0, -2.0
 
 
 def sharpen(spans: Sequence[Span], curves: Curves) -> list[Span]:
@@ -87,14 +90,15 @@ class _Tile:
         score = np.minimum(score / ((score * inside).max(axis=1, keepdims=True) + 1e-9), 1)
         elsewhere = np.square(np.square(1 - score)) * (real & ~inside)
         excess_db = self._excess_db.take(np.where(real, cells - self._start, -1), axis=0)
-        template, contrast_db, audible, prominent = _listen(excess_db, np.square(score) * inside, elsewhere)
-        sound = (audible + prominent) / 2
+        heard = np.square(score) * inside
+        template, contrast_db, audible, prominent = _listen(excess_db, heard, elsewhere * _NEARNESS)
 
         merit, rise = _merit(score, audible, prominent, real)
         best = np.where(allowed, merit, -np.inf).argmax(axis=1)
         rows = np.arange(len(best))
         # Where the model hears the label all around, a passing sound must not be taken for its start.
-        is_sustained = ((sound - _SUSTAINED) * (inside & (_WINDOW[best, None] <= _WINDOW))).sum(axis=1) > 0
+        onward = inside & (_WINDOW[best, None] <= _WINDOW)
+        is_sustained = ((audible + prominent - 1) * onward).sum(axis=1) > _PAUSE_CELLS
         clear = (rise[rows, best] >= _CLEAR_RISE) & (contrast_db >= _CLEAR_DB)
         clear &= is_sustained | (elsewhere.sum(axis=1) >= 1)
         return self._exact_times_s(cells[rows, best] + (inward < 0), inward, template), clear
@@ -144,6 +148,7 @@ def _listen(excess_db: Floats, heard: Floats, elsewhere: Floats) -> tuple[Floats
     weights /= weights.sum(axis=2, keepdims=True) + np.array([[1e-9], [1]], np.float32)
     spectra_db = weights @ excess_db
     template = np.maximum(spectra_db[:, 0] - spectra_db[:, 1], 0)
+    template = np.maximum(template - _TEMPLATE_FLOOR * template.max(axis=1, keepdims=True), 0)
     template /= template.sum(axis=1, keepdims=True) + 1e-9
     activity_db = (excess_db @ template[:, :, None])[:, :, 0]
     heard_db, elsewhere_db = (spectra_db @ template[:, :, None]).swapaxes(0, 1)
@@ -159,7 +164,7 @@ def _merit(score: Floats, audible: Floats, prominent: Floats, real: _Mask) -> tu
     just_before = _over((audible + 3 * prominent) / 4, -_BRIEF_CELLS, np.add) / _BRIEF_CELLS
     score_rise = _over(score, _LASTING_CELLS, np.add) - _over(score, -_LASTING_CELLS, np.add)
     merit: Floats = (gain - gain.cumsum(axis=1)) * _CELL_S + _SCORE_RISE / _LASTING_CELLS * score_rise
-    merit += _SOUND_AFTER * after + _SOUND_JUST_BEFORE * just_before
+    merit += _SOUND_HERE * prominent + _SOUND_AFTER * after + _SOUND_JUST_BEFORE * just_before
     merit += _SOUND_LATELY * _over(audible, -_PAUSE_CELLS, np.maximum)
     return merit, np.subtract(after, just_before)
 

@@ -1,0 +1,71 @@
+import sys
+import types
+
+import numpy as np
+import pytest
+
+from sedtool.quality.metrics import Tally, compare
+from sedtool.records import Event
+
+LABELS = ["Cat", "Dog", "Speech"]
+
+
+@pytest.fixture(scope="module")
+def sed_eval():
+    """Its dcase_util imports pkg_resources, which setuptools has dropped, but no metric uses it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "pkg_resources", types.ModuleType("pkg_resources"))
+        import sed_eval
+    return sed_eval
+
+
+def recording(rng):
+    """Crowded, and on a coarse grid, so that edges fall exactly on collars and segments."""
+
+    def event(label, onset_s, length_s):
+        onset_s = max(0, round(onset_s, 1))
+        return Event(label, onset_s, round(onset_s + max(0.1, length_s), 1))
+
+    truth = [
+        event(rng.choice(LABELS), rng.uniform(0, 4), rng.exponential(1.5)) for _ in range(rng.integers(14))
+    ]
+    guesses = [
+        event(true.label, true.onset_s + rng.normal(0, 0.2), true.duration_s + rng.normal(0, 0.3))
+        for true in truth
+        for _ in range(rng.integers(3))
+    ]
+    return truth, [*guesses, event(rng.choice(LABELS), rng.uniform(0, 12), 1)][: rng.integers(30)]
+
+
+@pytest.mark.parametrize(("segment_s", "collar_s"), [(1.0, 0.2), (0.3, 0.5)])
+def test_segment_and_event_figures_equal_sed_evals(sed_eval, segment_s, collar_s):
+    theirs = {
+        "segment": sed_eval.sound_event.SegmentBasedMetrics(LABELS, segment_s),
+        "event": sed_eval.sound_event.EventBasedMetrics(LABELS, t_collar=collar_s, percentage_of_length=0.2),
+    }
+    ours, rng = Tally(segment_s, collar_s), np.random.default_rng(0)
+    for _ in range(60):
+        ours.add(*(pair := recording(rng)))
+        for metrics in theirs.values():
+            metrics.evaluate(
+                *(
+                    [
+                        {"filename": "a", "event_label": e.label, "onset": e.onset_s, "offset": e.offset_s}
+                        for e in side
+                    ]
+                    for side in pair
+                )
+            )
+    for level, metrics in theirs.items():
+        by_label = metrics.results_class_wise_metrics()
+        cases = [(ours.by_label[label][level], by_label[label]) for label in LABELS]
+        for counts, expected in [(ours.overall(level), metrics.results_overall_metrics()), *cases]:
+            figures = {"precision": counts.precision, "recall": counts.recall, "f_measure": counts.f1}
+            assert figures == pytest.approx(expected["f_measure"], abs=1e-12)
+            assert 0 < counts.f1 < 1
+
+
+def test_label_figures_ignore_times_and_repeats():
+    truth = [Event("Dog", 0, 1), Event("Dog", 2, 3), Event("Cat", 0, 1)]
+    counts = compare([(truth, [Event("Dog", 8, 9)]), ([], [Event("Dog", 0, 1)])]).overall("label")
+    assert (counts.hits, counts.predicted, counts.reference) == (1, 2, 2)
