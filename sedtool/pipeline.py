@@ -34,6 +34,10 @@ class Pipeline:
     def __exit__(self, *_: object) -> None:
         self.scorer.close()
 
+    @property
+    def ran_on(self) -> str:
+        return self.scorer.ran_on or "cached scores"
+
     def run(
         self, recordings: Sequence[Recording], on_progress: OnProgress | None = None
     ) -> Iterator[Detection | Failure]:

@@ -137,6 +137,20 @@ def test_tables_follow_their_conventions(sedtool, folder):
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("out.CSV", "recording,"), ("out.tsv", "filename\t"), ("x.selections.txt", "Selection\t"), ("out", "[")],
+)
+def test_the_output_files_suffix_chooses_the_format(sedtool, folder, tmp_path, name, start):
+    assert sedtool("detect", folder, *STARTER, "-o", tmp_path / name).out == ""
+    assert (tmp_path / name).read_text().startswith(start)
+
+
+def test_a_recording_is_never_overwritten(sedtool, folder):
+    path = (folder / "a" / "x.wav").rename(folder / "take1")
+    assert "is one of the recordings" in sedtool("detect", path, *STARTER, "-o", path, code=2).err
+
+
 def test_odd_names_stay_text(sedtool, odd):
     def run(name):
         return sedtool("detect", odd, *STARTER, *EVERYTHING, "--format", name).out
@@ -202,7 +216,7 @@ def test_no_audio_is_an_error_that_says_where_it_looked(sedtool, tmp_path):
         (("--model", "yamnet"), "choose from panns"),
         (("--format", "xml"), "choose from label-studio"),
         (("--format", "audacity"), "--out-dir"),
-        (("-o", "a/x.wav"), "is one of the recordings"),
+        (("-o", "a/x.wav"), "named like a recording"),
         (("-o", "a/x.wav/tasks.json"), "cannot write"),
     ],
 )

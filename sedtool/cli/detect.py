@@ -7,13 +7,15 @@ from typing import Annotated
 
 from typer import Option
 
+from sedtool.audio.find import AUDIO_SUFFIXES
+from sedtool.cli.cluster_options import ClusterOption, open_pipeline
 from sedtool.cli.event_options import EventOptions
 from sedtool.cli.input_options import InputOptions, refuse_overwriting
 from sedtool.cli.model_options import ModelOptions
 from sedtool.cli.report import ReportOptions
 from sedtool.cli.url_options import TagsOption, UrlOptions
 from sedtool.errors import SedtoolError
-from sedtool.formats.table import FORMATS, TAGGED_TASKS
+from sedtool.formats.table import FORMATS, TAGGED_TASKS, Format
 
 
 def detect(
@@ -22,11 +24,14 @@ def detect(
     rule: EventOptions,
     *,
     format_name: Annotated[
-        str,
+        str | None,
         Option(
-            "--format", metavar="NAME", help=", ".join(FORMATS) + ".", autocompletion=lambda: list(FORMATS)
+            "--format",
+            metavar="NAME",
+            help=f"{', '.join(FORMATS)}. Default: the one with -o's suffix, or else label-studio.",
+            autocompletion=lambda: list(FORMATS),
         ),
-    ] = "label-studio",
+    ] = None,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Default: stdout.")] = None,
     out_dir: Annotated[
         Path | None,
@@ -37,6 +42,7 @@ def detect(
     ] = None,
     tags: TagsOption = False,
     urls: UrlOptions,
+    cluster: ClusterOption = None,
     report: ReportOptions,
 ) -> None:
     """Find sound events in recordings.
@@ -47,22 +53,18 @@ def detect(
       sedtool detect night.wav --label Dog --keep all --format csv
     """
     from sedtool.outputs import RecordingOutputs
-    from sedtool.pipeline import Pipeline
     from sedtool.store.atomic import output_file
 
-    if (form := FORMATS.get(format_name.lower())) is None:
-        raise SedtoolError(f"there is no format {format_name!r}; choose from {', '.join(FORMATS)}")
-    if tags:
-        if form is not FORMATS["label-studio"]:
-            raise SedtoolError("--tags is for the label-studio format; leave it or --format out")
-        form = TAGGED_TASKS
+    form = _choose_format(format_name, output, tags)
     if output and out_dir:
         raise SedtoolError("give either -o FILE or --out-dir DIR")
-    with Pipeline(model, rule) as pipeline:
+    if output and output.suffix.lower() in AUDIO_SUFFIXES:  # as after `-o *.wav`
+        raise SedtoolError(f"{output} is named like a recording; choose another output file")
+    with open_pipeline(model, rule, cluster, with_scores=bool(save_scores)) as pipeline:
         recordings = inputs.recordings(report)
         refuse_overwriting(output, recordings)
         if form.holds_one_recording and len(recordings) > 1 and not out_dir:
-            raise SedtoolError(f"the {format_name} format holds one recording to a file; use --out-dir DIR")
+            raise SedtoolError("this format holds one recording to a file; use --out-dir DIR")
         outputs = RecordingOutputs(pipeline, form, urls, out_dir, save_scores)
         needed = outputs.plan(recordings)
         report.count("up to date", len(recordings) - len(needed))
@@ -73,6 +75,15 @@ def detect(
                     pass
             else:
                 form.write(file, detections, urls)
-        report.finish(
-            report.detection_summary(f"{model.spec.name} ({pipeline.scorer.ran_on or 'cached scores'})")
-        )
+        report.finish(report.detection_summary(f"{model.spec.name} ({pipeline.ran_on})"))
+
+
+def _choose_format(name: str | None, output: Path | None, tags: bool) -> Format:
+    if name is None:
+        named = [n for n, form in FORMATS.items() if output and output.name.lower().endswith(form.suffix)]
+        name = max(named, key=lambda n: len(FORMATS[n].suffix), default="label-studio")
+    if name.lower() not in FORMATS:
+        raise SedtoolError(f"there is no format {name!r}; choose from {', '.join(FORMATS)}")
+    if tags and name.lower() != "label-studio":
+        raise SedtoolError("--tags is for the label-studio format; leave it or --format out")
+    return TAGGED_TASKS if tags else FORMATS[name.lower()]

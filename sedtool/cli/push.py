@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
+from sedtool.cli.cluster_options import ClusterOption, open_pipeline
 from sedtool.cli.event_options import EventOptions
 from sedtool.cli.input_options import InputOptions, Inputs
 from sedtool.cli.model_options import ModelOptions
@@ -43,6 +44,7 @@ def push(
     dry_run: Annotated[
         bool, Option("--dry-run", help="List what would be sent, and change nothing.")
     ] = False,
+    cluster: ClusterOption = None,
     report: ReportOptions,
 ) -> None:
     """Send pre-labelled tasks to Label Studio, each exactly once.
@@ -69,12 +71,13 @@ def push(
     with ExitStack() as resources:
         pipeline, recordings = None, []
         if not _are_tasks(inputs):
-            from sedtool.pipeline import Pipeline
-
-            pipeline, recordings = resources.enter_context(Pipeline(model, rule)), inputs.recordings(report)
+            pipeline = resources.enter_context(open_pipeline(model, rule, cluster))
+            recordings = inputs.recordings(report)
+        elif inputs.shard != Inputs.shard:
+            raise SedtoolError("these tasks are made already; give --shard to detect")
         elif rule != EventRule() or urls.url_prefix is not None:
             raise SedtoolError("these tasks are made already; give event options and --url-prefix to detect")
-        elif model != ModelSettings():
+        elif model != ModelSettings() or cluster:
             report.warn("these tasks are made already, so the model options change nothing")
         connection = resources.enter_context(Server(server.url, server.token, server.timeout_s))
         run = Push(connection, settings, report, resources)
