@@ -65,6 +65,8 @@ def tune(
     report.note(aligned([("", "recordings", "threshold", "F1 before", "F1 after"), *rows]))
     if not any(one.is_own for one in tuned.labels):
         report.warn(f"no label is in {FEWEST_RECORDINGS} recordings, so the threshold is a rough guess")
+    if metric == "label" and any(one.recordings == report.done for one in tuned.labels):
+        report.warn("a label that is in every recording can show no false alarm; use --metric segment")
     if tuned.f1_after < tuned.f1_before:
         report.warn("the thresholds in use did better than tuned ones; keep them, or correct more recordings")
     report.finish(

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sedtool.events.spans import TIME_DECIMALS, Curves, Span
 from sedtool.grid import FRAME_S, LEVEL_BANDS, LEVEL_STEP_DB
 from sedtool.records import Floats, Scores
+from sedtool.store.spool import release_pages
 
 _Indices: TypeAlias = NDArray[np.intp]
 _Mask: TypeAlias = NDArray[np.bool_]
@@ -61,6 +62,7 @@ def sharpen(spans: Sequence[Span], curves: Curves) -> list[Span]:
             within = (-rooms[edges, None] <= _WINDOW) & (lengths[edges, None] > _WINDOW)
             found_s, clear = tile.find(places[edges], inward[edges], labels[edges], within)
             times_s[edges[clear]] = found_s[clear]
+        release_pages(curves.scores.levels)
     return [
         Span(span.label, onset_s, offset_s, span.peak)
         if min(offset_s, curves.scores.duration_s) - onset_s >= _SHORTEST_S

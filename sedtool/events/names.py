@@ -2,14 +2,15 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from sedtool.errors import SedtoolError
 
 
 def fold(name: str) -> str:
-    """The same for names that differ only in letter case and spacing."""
-    return " ".join(name.casefold().split())
+    """The same for names that differ only in letter case, spacing and the way that letters are encoded."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def match_label(name: str, labels: Sequence[str]) -> str:

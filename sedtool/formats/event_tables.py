@@ -1,6 +1,7 @@
 """Reading events from tables: our CSV, DCASE, Raven and Audacity."""
 
 import logging
+import math
 import re
 from pathlib import Path
 
@@ -51,7 +52,9 @@ def read_event_table(path: Path, text: str, own_name: str) -> dict[str, list[Eve
 
 def checked_events(place: str, label: str, onset_s: float, offset_s: float, confidence: float) -> list[Event]:
     """The event, or none for a mark with no length."""
-    if not 0 <= onset_s <= offset_s:
+    if not label:
+        raise SedtoolError(f"{place}: an event has no label; give one, or delete the event")
+    if not 0 <= onset_s <= offset_s < math.inf:
         raise SedtoolError(
             f"{place}: {label!r} runs from {onset_s} to {offset_s} s; give 0 <= onset < offset"
         )

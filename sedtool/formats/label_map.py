@@ -35,7 +35,9 @@ def read_label_map(path: str | os.PathLike[str]) -> tuple[MapRow, ...]:
         project = row[_PROJECT] if _PROJECT in row.cells else row[_MODEL]
         if not (row[_MODEL] and project):
             missing = _PROJECT if row[_MODEL] else _MODEL
-            raise row.fault(f"{row[_MODEL] or project!r} has no {missing}; give one, or delete the row")
+            raise row.fault(
+                f"{row[_MODEL] or project or row[_THRESHOLD]!r} has no {missing}; give one, or delete the row"
+            )
         project = spellings.setdefault(fold(project), " ".join(project.split()))
         mapped = MapRow(row[_MODEL], project, _threshold(row), row.place)
         earlier = found.setdefault((fold(mapped.model_label), project), mapped)

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import TypeAlias
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import unquote, unquote_plus
 
 from sedtool.audio.find import AUDIO_SUFFIXES
 from sedtool.errors import SedtoolError
@@ -17,6 +17,8 @@ _Parts: TypeAlias = tuple[str, ...]
 _Side: TypeAlias = dict[str, _Parts]
 
 _ROOTED = re.compile(r"[/\\]|\w+:[/\\]")
+_URL = re.compile(r"\w{2,}://[^/]*(/[^?#]*)")
+_LOCAL_FILE = re.compile(r"/data/local-files/?\?d=([^&#]+)")
 
 _log = logging.getLogger("sedtool")
 
@@ -37,11 +39,17 @@ def match_names(names: Sequence[str], others: Sequence[str]) -> dict[str, str]:
     raise SedtoolError(f"no recording is in the reference: the names look like {examples}")
 
 
+def path_in_url(name: str) -> str:
+    """The recording's own path, from the root of whatever serves it. A plain name stays as it is."""
+    if served := _LOCAL_FILE.search(name):
+        return "/" + unquote_plus(served[1], errors="surrogateescape").lstrip("/")
+    if url := _URL.match(name):
+        return unquote(url[1], errors="surrogateescape")
+    return name
+
+
 def _parts(name: str) -> _Parts:
-    if "://" in name or name.startswith("/data/local-files/?"):
-        url = urlsplit(re.sub("//[^/]*", "//host", name, count=1) if "://" in name else name)
-        name = parse_qs(url.query)["d"][0] if re.match("d=[^&]", url.query) else unquote(url.path)
-    parts = re.split(r"[/\\]", unicodedata.normalize("NFC", name))
+    parts = re.split(r"[/\\]", unicodedata.normalize("NFC", path_in_url(name)))
     return tuple(part for part in parts if part not in ("", ".", "..")) or (name,)
 
 

@@ -126,7 +126,13 @@ def _read_file(path: Path, own_name: str) -> list[tuple[str, list[Event]]]:
 
 def _jsonl_recording(record: dict[str, Any], place: str) -> tuple[str, list[Event]]:
     spans = [
-        (str(e["label"]), e["onset_s"], e["offset_s"], e.get("confidence", 1.0)) for e in record["events"]
+        (
+            str(one["label"] or ""),
+            float(one["onset_s"]),
+            float(one["offset_s"]),
+            float(one.get("confidence", 1)),
+        )
+        for one in record["events"]
     ]
     events = [event for span in spans for event in checked_events(place, *span)]
     return str(record.get("path") or record["recording"]), events
@@ -163,5 +169,6 @@ def _json_faults(path: Path) -> Iterator[None]:
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise SedtoolError(
-            f"{path} holds neither tasks nor detections ({cause}). Export JSON, not JSON-MIN"
+            f"{path} holds neither tasks nor detections ({cause}). From Label Studio, "
+            "export JSON, not JSON-MIN"
         ) from None

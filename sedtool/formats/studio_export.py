@@ -4,11 +4,12 @@ import math
 import re
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import unquote
 
 from sedtool.errors import SedtoolError
 from sedtool.formats.event_tables import checked_events
 from sedtool.formats.label_studio import DATA_KEY
+from sedtool.formats.recording_names import path_in_url
 from sedtool.records import Event
 
 _UPLOAD = re.compile(r"/data/upload/\d+/(?:[0-9a-f]{8}-)?(.+)")
@@ -61,14 +62,10 @@ def _recording_name(task: dict[str, Any], place: str) -> str:
         raise SedtoolError(
             f"{place}: cannot tell which of {list(data)} is the recording; call it {DATA_KEY!r}"
         )
-    url = urlsplit(urls[0])
-    if upload := _UPLOAD.search(url.path):  # the server alters the names of uploads
+    path = path_in_url(urls[0])  # also drops a signed URL's key, which must not show in reports
+    if upload := _UPLOAD.search(path):  # the server alters the names of uploads
         return str((task.get("meta") or {}).get("recording") or unquote(upload[1]))
-    if url.path.endswith("/local-files/") and (
-        paths := parse_qs(url.query, errors="surrogateescape").get("d")
-    ):
-        return "/" + paths[0].lstrip("/")
-    return urls[0]
+    return path
 
 
 def _regions(result: dict[str, Any], place: str) -> tuple[Region, ...]:
@@ -77,9 +74,9 @@ def _regions(result: dict[str, Any], place: str) -> tuple[Region, ...]:
         value = item.get("value") or {}
         if "start" in value and value.get("labels"):
             onset_s, offset_s, score = float(value["start"]), float(value["end"]), item.get("score")
-            if not math.isfinite(offset_s):
-                raise ValueError(f"a region ends at {offset_s}")
-            span = max(0.0, onset_s), offset_s, 1.0 if score is None else min(1.0, max(0.0, score))
+            if not math.isfinite(onset_s + offset_s):
+                raise SedtoolError(f"{place}: a region runs from {onset_s} to {offset_s} s; give numbers")
+            span = max(0.0, onset_s), offset_s, 1.0 if score is None else min(1.0, max(0.0, float(score)))
             events = [e for label in value["labels"] for e in checked_events(place, str(label), *span)]
             regions += [Region(item.get("id"), tuple(events))] if events else []
     return tuple(regions)

@@ -20,6 +20,7 @@ _CANDIDATES = [float(f"{score:.2g}") for score in 1 / (1 + np.exp(-np.linspace(-
 _PLACES = np.arange(len(_CANDIDATES))
 _BLUR_PLACES = 2.0
 _PULL_TO_SHARED = 0.002
+_PULL_TO_USUAL = 0.0001  # only settles near ties, as when no false alarm was seen at any threshold
 
 _Counts: TypeAlias = NDArray[np.float64]  # the last axis holds hits, predicted and reference
 
@@ -61,6 +62,8 @@ class Tuner:
         self._examples: _Counts = np.zeros((FOLDS, len(self._labels)))
         self._numbers = {label: number for number, label in enumerate(self._labels)}
         self._added = 0
+        usual = np.median([source.threshold for source in before.sources])
+        self._usual = int(np.abs(np.subtract(_CANDIDATES, usual)).argmin())
 
     def add(self, scores: Scores, reference: Sequence[Event]) -> None:
         fold, self._added = self._added % FOLDS, self._added + 1
@@ -84,12 +87,14 @@ class Tuner:
         )
         after = np.sum(
             [
-                fold[numbers, _choose(total - fold, examples - held)]
+                fold[numbers, _choose(total - fold, examples - held, self._usual)]
                 for fold, held in zip(counts, self._examples, strict=True)
             ],
             axis=0,
         )
-        thresholds = dict(zip(self._labels, (_CANDIDATES[p] for p in _choose(total, examples)), strict=True))
+        thresholds = dict(
+            zip(self._labels, (_CANDIDATES[p] for p in _choose(total, examples, self._usual)), strict=True)
+        )
         labels = [
             TunedLabel(label, int(count), thresholds[label], count >= FEWEST_RECORDINGS, f1_before, f1_after)
             for label, count, f1_before, f1_after in zip(
@@ -100,7 +105,7 @@ class Tuner:
         return Tuned(labels, rows, float(_f1(before.sum(axis=0))), float(_f1(after.sum(axis=0))))
 
 
-def _choose(counts: _Counts, examples: _Counts) -> NDArray[np.intp]:
+def _choose(counts: _Counts, examples: _Counts, usual: int) -> NDArray[np.intp]:
     """From labels x candidates, each label's candidate, for the best F1 over all labels together.
 
     Blurring the counts over nearby candidates favours the middle of a good range over a lucky spike.
@@ -108,7 +113,7 @@ def _choose(counts: _Counts, examples: _Counts) -> NDArray[np.intp]:
     blur = np.exp(-0.5 * ((_PLACES[:, None] - _PLACES) / _BLUR_PLACES) ** 2)
     counts = blur / blur.sum(axis=1, keepdims=True) @ counts
     overall = _f1(counts.sum(axis=0))
-    shared = int(overall.argmax())
+    shared = int((overall - _PULL_TO_USUAL * (_PLACES - usual) ** 2).argmax())
     # What a label adds to the overall F1: each hit counts twice, and each prediction costs that F1.
     gains = 2 * counts[..., 0] - overall[shared] * counts[..., 1]
     gains = gains / counts[..., 2].clip(1) - _PULL_TO_SHARED * (_PLACES - shared) ** 2

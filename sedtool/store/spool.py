@@ -2,6 +2,7 @@
 
 import io
 import math
+import mmap
 import tempfile
 from contextlib import suppress
 from typing import IO, Any
@@ -20,6 +21,15 @@ def read_rows(file: IO[bytes], dtype: DTypeLike, shape: tuple[int, ...]) -> NDAr
     mapped = np.asarray(np.memmap(file, dtype, "r", start, shape))
     file.seek(start + size)
     return mapped
+
+
+def release_pages(rows: NDArray[Any]) -> None:
+    """Gives back what has been read of a mapped array, which would otherwise count as memory in use."""
+    owner: object = rows
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        owner.madvise(mmap.MADV_DONTNEED)
 
 
 class Spool:

@@ -37,6 +37,11 @@ def test_each_label_gets_a_threshold_between_its_hits_and_its_false_alarms():
     assert (result.f1_before, result.f1_after) == (pytest.approx(44 / 114), 1)
 
 
+def test_a_threshold_stays_where_the_reference_gives_no_reason_to_move_it():
+    result = tuned([(0.95, 0.95, 0.95)] * 10, [(1, 1, 1)] * 10)
+    assert [one.threshold for one in result.labels] == pytest.approx([0.3] * 3, abs=0.1)
+
+
 def test_the_gain_is_measured_on_recordings_held_out():
     """Each fold's own label is in no other fold, so only a leak could give it a fitting threshold."""
     present = [(n % 5 == 0, n % 2, False) for n in range(60)]
