@@ -10,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from sedtool.events.evidence import edge_merit, listen
 from sedtool.events.spans import TIME_DECIMALS, Curves, Span
 from sedtool.grid import FRAME_S, LEVEL_BANDS, LEVEL_STEP_DB
 from sedtool.records import Floats, Scores
@@ -22,22 +23,18 @@ _CELL_FRAMES, _CELL_BANDS = 4, 2
 _CELL_S = _CELL_FRAMES * FRAME_S
 _OUTER_CELLS, _INNER_CELLS = 96, 64  # how far an edge may move
 _WINDOW = np.arange(-_OUTER_CELLS, _INNER_CELLS)
-_TILE_CELLS = 512  # the edges in a tile share one reading of the levels, and one background
+_TILE_CELLS = 512  # the edges in a tile share one reading of the levels
 _BATCH_EDGES = 128
 
-_BACKGROUND_SHARE = 0.35  # of the time, a band is at or under its background
+_HEARD_SHARE = 0.3  # of the peak score
+# A band is under its background for this share of the time, if the label is seldom heard, and if always.
+_BACKGROUND_SHARE, _LEAST_BACKGROUND_SHARE = 0.55, 0.05
 _FLUTTER_DB = 2.0  # noise strays this far over its background by itself
-_TEMPLATE_FLOOR = 0.3  # bands with less than this share of the highest rise may be another sound's
 # The sounds next to an edge are those that it must be told from.
 _NEARNESS = 10 * np.exp(-np.abs(_WINDOW * _CELL_S), dtype=np.float32)
-_BRIEF_CELLS, _LASTING_CELLS, _PAUSE_CELLS = 2, 8, 16
-_CLEAR_RISE, _CLEAR_DB = 0.15, 0.2
+_CLEAR_RISE, _CLEAR_DB = 0.15, 0.5
+_SUSTAINED_CELLS = 16
 _SHORTEST_S = 0.05
-
-# What counts for a place as the edge. Fitted on the tuning scenes, for two models at once, and rounded.
-_EACH_SECOND, _EACH_SECOND_SCORED, _EACH_SECOND_AUDIBLE = -1.2, 2.5, 4.5
-_SCORE_RISE = 2.5
-_SOUND_HERE, _SOUND_AFTER, _SOUND_JUST_BEFORE, _SOUND_LATELY = 1.5, 7.0, -6.0, -2.0
 
 
 def sharpen(spans: Sequence[Span], curves: Curves) -> list[Span]:
@@ -78,7 +75,8 @@ class _Tile:
         self._curves, self._cell_count = curves, cell_count
         self._stop = min(cell_count, (number + 1) * _TILE_CELLS + _OUTER_CELLS)
         self._start = max(0, self._stop - _TILE_CELLS - 2 * _OUTER_CELLS)
-        self._excess_db = _excess_db(curves.scores, self._start, self._stop)
+        self._level_db = _level_db(curves.scores, self._start, self._stop)
+        self._ranked_db = np.sort(self._level_db, axis=0)
 
     def find(
         self, places: _Indices, inward: _Indices, labels: _Indices, within: _Mask
@@ -88,25 +86,39 @@ class _Tile:
         real = (cells >= 0) & (cells < self._cell_count)
         allowed = real & within
         inside = allowed & (_WINDOW >= 0)
-        score = self._scores(cells, labels) * real
-        score = np.minimum(score / ((score * inside).max(axis=1, keepdims=True) + 1e-9), 1)
+        in_tile = (cells - self._start).clip(0, len(self._level_db) - 1)
+        curves = self._scores(labels)
+        score = np.take_along_axis(curves, in_tile, axis=1) * real
+        peaks = (score * inside).max(axis=1, keepdims=True) + 1e-9
+        score = np.minimum(score / peaks, 1)
         elsewhere = np.square(np.square(1 - score)) * (real & ~inside)
-        excess_db = self._excess_db.take(np.where(real, cells - self._start, -1), axis=0)
+        excess_db = self._excess_db(in_tile, (curves < _HEARD_SHARE * peaks).mean(axis=1))
+        excess_db[~real] = 0
         heard = np.square(score) * inside
-        template, contrast_db, audible, prominent = _listen(excess_db, heard, elsewhere * _NEARNESS)
+        template, contrast_db, audible, prominent = listen(excess_db, heard, elsewhere * _NEARNESS)
 
-        merit, rise = _merit(score, audible, prominent, real)
+        merit, rise = edge_merit(score, audible, prominent, real, _CELL_S)
         best = np.where(allowed, merit, -np.inf).argmax(axis=1)
         rows = np.arange(len(best))
         # Where the model hears the label all around, a passing sound must not be taken for its start.
         onward = inside & (_WINDOW[best, None] <= _WINDOW)
-        is_sustained = ((audible + prominent - 1) * onward).sum(axis=1) > _PAUSE_CELLS
+        is_sustained = ((audible + prominent - 1) * onward).sum(axis=1) > _SUSTAINED_CELLS
         clear = (rise[rows, best] >= _CLEAR_RISE) & (contrast_db >= _CLEAR_DB)
         clear &= is_sustained | (elsewhere.sum(axis=1) >= 1)
         return self._exact_times_s(cells[rows, best] + (inward < 0), inward, template), clear
 
-    def _scores(self, cells: _Indices, labels: _Indices) -> Floats:
-        """Each edge's label's score at its cells, on straight lines between the middles of the steps."""
+    def _excess_db(self, in_tile: _Indices, unheard_shares: NDArray[np.float64]) -> Floats:
+        """Edges x cells x bands: the level over the background.
+
+        The more of the time a label is heard, the lower that lies among the levels, or it would be the sound.
+        """
+        shares = np.maximum(_BACKGROUND_SHARE * unheard_shares**2, _LEAST_BACKGROUND_SHARE)
+        excess_db = self._level_db.take(in_tile, axis=0)
+        excess_db -= self._ranked_db[(shares * len(self._ranked_db)).astype(np.intp), None] + _FLUTTER_DB
+        return np.maximum(excess_db, 0, out=excess_db)
+
+    def _scores(self, labels: _Indices) -> Floats:
+        """Each label's score in the tile's cells, on straight lines between the middles of the steps."""
         steps_per_cell = _CELL_S / self._curves.scores.step_s
         last = len(self._curves.scores.values) - 1
         steps = ((np.arange(self._start, self._stop) + 0.5) * steps_per_cell - 0.5).clip(0, last)
@@ -115,7 +127,7 @@ class _Tile:
         curves = self._curves.read(wanted.tolist(), slice(before[0], before[-1] + 2))
         low, high = (curves.take(before - before[0] + ahead, axis=1, mode="clip") for ahead in (0, 1))
         fine: Floats = low + (high - low) * (steps - before).astype(np.float32)
-        return fine.take(cells + (rows * len(steps) - self._start)[:, None], mode="clip")
+        return fine[rows]
 
     def _exact_times_s(self, places: _Indices, inward: _Indices, template: Floats) -> NDArray[np.float64]:
         """Within a cell of each place, the frame at which the level passes halfway."""
@@ -131,53 +143,9 @@ class _Tile:
         return np.asarray(times_s, np.float64)
 
 
-def _excess_db(scores: Scores, start: int, stop: int) -> Floats:
-    """Cells x bands: the level over the background. A last row of zeros stands for beyond the recording."""
+def _level_db(scores: Scores, start: int, stop: int) -> Floats:
+    """Cells x bands, over an arbitrary zero."""
     frames = scores.levels[start * _CELL_FRAMES : stop * _CELL_FRAMES].reshape(-1, _CELL_FRAMES, LEVEL_BANDS)
     sums = frames.sum(axis=1, dtype=np.uint16).reshape(len(frames), -1, _CELL_BANDS).astype(np.float32)
-    level_db = np.einsum("cbn->cb", sums) * np.float32(LEVEL_STEP_DB / _CELL_FRAMES / _CELL_BANDS)
-    background_db = np.sort(level_db, axis=0)[int(_BACKGROUND_SHARE * len(level_db))]
-    excess_db: Floats = np.maximum(np.vstack([level_db, background_db]) - background_db - _FLUTTER_DB, 0)
-    return excess_db
-
-
-def _listen(excess_db: Floats, heard: Floats, elsewhere: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """The bands that are louder where the model hears the label than elsewhere, and by how much.
-
-    Then, from 0 to 1 for each cell, whether those bands are over the background, and over the sounds nearby.
-    """
-    weights = np.stack([heard, elsewhere], axis=1)
-    weights /= weights.sum(axis=2, keepdims=True) + np.array([[1e-9], [1]], np.float32)
-    spectra_db = weights @ excess_db
-    template = np.maximum(spectra_db[:, 0] - spectra_db[:, 1], 0)
-    template = np.maximum(template - _TEMPLATE_FLOOR * template.max(axis=1, keepdims=True), 0)
-    template /= template.sum(axis=1, keepdims=True) + 1e-9
-    activity_db = (excess_db @ template[:, :, None])[:, :, 0]
-    heard_db, elsewhere_db = (spectra_db @ template[:, :, None]).swapaxes(0, 1)
-    contrast_db = heard_db - elsewhere_db
-    prominent = ((activity_db - elsewhere_db) / (contrast_db + 1)).clip(0, 1)
-    return template, contrast_db[:, 0], np.tanh(activity_db), prominent
-
-
-def _merit(score: Floats, audible: Floats, prominent: Floats, real: _Mask) -> tuple[Floats, Floats]:
-    """How good the start of each cell is as the edge, and how much the sound rises there."""
-    gain = (np.sqrt(score) * (_EACH_SECOND_SCORED + _EACH_SECOND_AUDIBLE * audible) + _EACH_SECOND) * real
-    after = _over((audible + prominent) / 2, _LASTING_CELLS, np.add) / _LASTING_CELLS
-    just_before = _over((audible + 3 * prominent) / 4, -_BRIEF_CELLS, np.add) / _BRIEF_CELLS
-    score_rise = _over(score, _LASTING_CELLS, np.add) - _over(score, -_LASTING_CELLS, np.add)
-    merit: Floats = (gain - gain.cumsum(axis=1)) * _CELL_S + _SCORE_RISE / _LASTING_CELLS * score_rise
-    merit += _SOUND_HERE * prominent + _SOUND_AFTER * after + _SOUND_JUST_BEFORE * just_before
-    merit += _SOUND_LATELY * _over(audible, -_PAUSE_CELLS, np.maximum)
-    return merit, np.subtract(after, just_before)
-
-
-def _over(values: Floats, cells: int, join: np.ufunc) -> Floats:
-    """Joins that many cells, a power of two, from each cell's start, or before it if negative.
-
-    The window's last cells are taken to go on, or a sound would seem to start there.
-    """
-    first = min(cells, 0)
-    joined = values.T.take(np.arange(first, first + len(_WINDOW) + abs(cells) - 1), axis=0, mode="clip")
-    for doubling in range(abs(cells).bit_length() - 1):
-        joined = join(joined[: -(2**doubling)], joined[2**doubling :])
-    return joined.T
+    level_db: Floats = np.einsum("cbn->cb", sums) * np.float32(LEVEL_STEP_DB / _CELL_FRAMES / _CELL_BANDS)
+    return level_db
