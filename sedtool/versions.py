@@ -3,4 +3,4 @@
 # Raise when decoding or a network gives other scores, or the cache's layout changes.
 SCORES_REVISION = 3
 # Raise when the same scores and settings give other events.
-EVENTS_REVISION = 4
+EVENTS_REVISION = 5

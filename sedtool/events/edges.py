@@ -28,7 +28,7 @@ _BATCH_EDGES = 128
 
 _HEARD_SHARE = 0.3  # of the peak score
 # A band is under its background for this share of the time, if the label is seldom heard, and if always.
-_BACKGROUND_SHARE, _LEAST_BACKGROUND_SHARE = 0.55, 0.05
+_BACKGROUND_SHARE, _LEAST_BACKGROUND_SHARE = 0.45, 0.05
 _FLUTTER_DB = 2.0  # noise strays this far over its background by itself
 # The sounds next to an edge are those that it must be told from.
 _NEARNESS = 10 * np.exp(-np.abs(_WINDOW * _CELL_S), dtype=np.float32)
@@ -112,7 +112,7 @@ class _Tile:
 
         The more of the time a label is heard, the lower that lies among the levels, or it would be the sound.
         """
-        shares = np.maximum(_BACKGROUND_SHARE * unheard_shares**2, _LEAST_BACKGROUND_SHARE)
+        shares = np.maximum(_BACKGROUND_SHARE * unheard_shares, _LEAST_BACKGROUND_SHARE)
         excess_db = self._level_db.take(in_tile, axis=0)
         excess_db -= self._ranked_db[(shares * len(self._ranked_db)).astype(np.intp), None] + _FLUTTER_DB
         return np.maximum(excess_db, 0, out=excess_db)

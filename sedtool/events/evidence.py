@@ -8,8 +8,9 @@ from sedtool.records import Floats
 _TEMPLATE_FLOOR = 0.3  # bands with less than this share of the highest rise may be another sound's
 _BRIEF_CELLS, _LASTING_CELLS, _PAUSE_CELLS = 2, 8, 16
 
-# What counts for a place as the edge. Chosen on the tuning scenes, for two models at once.
+# What counts for a place as the edge. Chosen on mixed scenes and conversations, for two models at once.
 _EACH_SECOND, _EACH_SECOND_SCORED, _EACH_SECOND_AUDIBLE = -1.2, 2.5, 4.5
+_EACH_SECOND_UNHEARD, _UNHEARD_SHARE = -1.5, 0.05  # of the peak score
 _SCORE_RISE = 2.5
 _SOUND_HERE, _SOUND_AFTER, _SOUND_JUST_BEFORE, _SOUND_LATELY = 1.5, 7.0, -6.0, -2.0
 
@@ -29,14 +30,17 @@ def listen(excess_db: Floats, heard: Floats, elsewhere: Floats) -> tuple[Floats,
     heard_db, elsewhere_db = (spectra_db @ template[:, :, None]).swapaxes(0, 1)
     contrast_db = heard_db - elsewhere_db
     prominent = ((activity_db - elsewhere_db) / (contrast_db + 1)).clip(0, 1)
-    return template, contrast_db[:, 0], np.tanh(activity_db), prominent
+    # A restless room is always somewhat over its background.
+    audible = np.tanh(np.maximum(activity_db - elsewhere_db / 2, 0))
+    return template, contrast_db[:, 0], audible, prominent
 
 
 def edge_merit(
     score: Floats, audible: Floats, prominent: Floats, real: NDArray[np.bool_], cell_s: float
 ) -> tuple[Floats, Floats]:
     """How good the start of each cell is as the edge, and how much the sound rises there."""
-    gain = (np.sqrt(score) * (_EACH_SECOND_SCORED + _EACH_SECOND_AUDIBLE * audible) + _EACH_SECOND) * real
+    gain = np.sqrt(score) * (_EACH_SECOND_SCORED + _EACH_SECOND_AUDIBLE * audible) + _EACH_SECOND
+    gain = (gain + _EACH_SECOND_UNHEARD * np.exp(-score / _UNHEARD_SHARE)) * real
     after = _over((audible + prominent) / 2, _LASTING_CELLS, np.add) / _LASTING_CELLS
     just_before = _over((audible + 3 * prominent) / 4, -_BRIEF_CELLS, np.add) / _BRIEF_CELLS
     score_rise = _over(score, _LASTING_CELLS, np.add) - _over(score, -_LASTING_CELLS, np.add)
