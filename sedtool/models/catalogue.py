@@ -114,7 +114,7 @@ _SPECS = (
             "Tick-tock",
             "Glass",
         ),
-        threshold=0.5,
+        threshold=0.2,
         step_frames=8,
         window_steps=1024,
         context_steps=84,

@@ -26,7 +26,7 @@ _NOISE_FLOOR_STEPS = 16  # to each side
 _DILATIONS = (1, 2, 4, 8, 16, 1)
 _PAUSE_STEPS = 9
 _EVIDENCE_STEPS = 3
-_HOLD_RATIO = 2.5
+_HOLD_RATIO = 2.0
 _HOLD_STEPS = 24  # to each side
 
 
