@@ -1,6 +1,6 @@
 """Numbers that tell stored results from those that today's code would give."""
 
 # Raise when decoding or a network gives other scores, or the cache's layout changes.
-SCORES_REVISION = 3
+SCORES_REVISION = 1
 # Raise when the same scores and settings give other events.
-EVENTS_REVISION = 5
+EVENTS_REVISION = 1

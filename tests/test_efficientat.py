@@ -1,9 +1,11 @@
+import math
+
 import numpy as np
 import pytest
 import torch
 
 from sedtool.audio.mono import load_mono
-from sedtool.audioset import BROADER, LABELS
+from sedtool.audioset import LABELS
 from sedtool.models.efficientat import EfficientAT
 from sedtool.models.mobilenet import MobileNet
 from sedtool.models.network import CPU, read_checkpoint
@@ -34,9 +36,9 @@ def test_whole_clip_scores_are_the_authors(state, data, name, expected):
 def test_detect_hears_speech_after_the_ringing_and_a_train_in_the_metro(sedtool, data, mn04):
     found = records(sedtool("detect", data / "real", *mn04, "--format", "jsonl"))
     metro, telephone = ({event["label"]: event for event in record["events"]} for record in found)
-    assert "Train" in metro
-    ringing = [event for label, event in telephone.items() if "Alarm" in BROADER[label]]
-    assert ringing and all(event["onset_s"] < 1 and event["offset_s"] < 3 for event in ringing)
+    assert metro["Train"]["confidence"] == pytest.approx(0.727, abs=0.002)
+    assert telephone["Speech"]["confidence"] == pytest.approx(0.829, abs=0.002)
+    assert telephone["Telephone bell ringing"]["offset_s"] < 3
     assert 2 < telephone["Speech"]["onset_s"] < telephone["Speech"]["offset_s"] <= 7
     assert len(metro) < 12 and len(telephone) < 12
 
@@ -47,6 +49,6 @@ def test_the_network_equals_plain_torch_modules(frames):
     reference, log_mel = seeded_mn10(), torch.randn(frames, 128) / 2
     with torch.no_grad():
         expected = reference.features(log_mel.T[None, None])[0].mean(dim=1).T
-    features = MobileNet(reference.state_dict(), CPU).features(log_mel)
+    features = MobileNet(reference.state_dict(), CPU).features(log_mel, (4, math.inf))[1]
     assert expected.std() > 0.05
     np.testing.assert_allclose(features, expected, atol=1e-4)

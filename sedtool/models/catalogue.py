@@ -48,7 +48,7 @@ def _efficientat(name: str, summary: str, file_name: str, size_bytes: int, sha25
         module="sedtool.models.efficientat",
         weights=Download(file_name, url, size_bytes, sha256),
         labels=audioset.LABELS,
-        threshold=0.2,
+        threshold=0.21,
         step_frames=32,
         window_steps=48,
         context_steps=6,

@@ -1,5 +1,6 @@
 """EfficientAT's MobileNetV3 taggers (Schmid, Koutini and Widmer 2023), read as detectors."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,6 +22,7 @@ _GATE_STEPS = 16
 _POOL_STEPS = 4
 _LEANING_SHARE, _MOST_LEANING = 0.8, 2.0
 _CROWDING_POWER, _LEAST_CROWDING = 0.8, 0.25
+_FAINTEST_SCORE = 1e-12
 
 
 def load(weights: Path, backend: Backend) -> "EfficientAT":
@@ -43,20 +45,23 @@ class EfficientAT:
 
     def clip_scores(self, mel_power: Tensor) -> Tensor:
         """One score for each label, as the authors use the network."""
-        return self._net.classify(self._features(mel_power).mean(dim=0, keepdim=True))[0]
-
-    def _features(self, mel_power: Tensor, gate_reach: int | None = None) -> Tensor:
-        return self._net.features((torch.log(mel_power + 1e-5) + 4.5) / 5, gate_reach)
+        return self._net.classify(self._net.features(_log_mel(mel_power))[0].mean(dim=0))
 
     def _score_window(self, mel_power: Tensor) -> Tensor:
         """Much as if a short clip were cut around each step, but in one pass.
 
         The network was trained on whole clips, and on less it names many false labels. Two corrections
         thin them out: for its leaning to some labels whatever it hears, and for steps where it names many.
+        They must not cost a true label, so each peaks at no less than its score for the whole window.
         """
-        features = self._features(mel_power, _GATE_STEPS)
-        steps = len(features)
-        nearby = nearby_weights(steps, steps, 1, _POOL_STEPS, features.device) @ features
-        logits = self._net.classify(nearby).logit()
-        scores = (logits - self._leanings).sigmoid()
-        return scores / scores.sum(dim=1, keepdim=True).clamp(min=_LEAST_CROWDING) ** _CROWDING_POWER
+        local, whole = self._net.features(_log_mel(mel_power), (_GATE_STEPS, math.inf))
+        nearby = nearby_weights(len(local), len(local), 1, (_POOL_STEPS,), local.device)[0] @ local
+        scores = self._net.classify(torch.cat([whole.mean(dim=0, keepdim=True), nearby]))
+        clip, curves = scores[0], scores[1:]
+        thinned = (curves.logit() - self._leanings).sigmoid()
+        thinned /= thinned.sum(dim=1, keepdim=True).clamp(min=_LEAST_CROWDING) ** _CROWDING_POWER
+        return torch.maximum(thinned, curves / curves.amax(dim=0).clamp(min=_FAINTEST_SCORE) * clip)
+
+
+def _log_mel(mel_power: Tensor) -> Tensor:
+    return (torch.log(mel_power + 1e-5) + 4.5) / 5

@@ -1,6 +1,7 @@
 """MobileNetV3-Large on a spectrogram, at whatever width the weights have."""
 
 import functools
+import math
 
 import torch
 from torch import Tensor
@@ -34,18 +35,19 @@ class MobileNet:
         self._hidden = _linear(state, "classifier.2", backend.device)
         self._output = _linear(state, "classifier.5", backend.device)
 
-    def features(self, log_mel: Tensor, gate_reach: int | None = None) -> Tensor:
-        """From frames x bands to float32 steps x features, with one step for each 32 frames.
+    def features(self, log_mel: Tensor, gate_reaches: tuple[float, ...] = (math.inf,)) -> Tensor:
+        """From frames x bands to float32 reaches x steps x features, with one step for each 32 frames.
 
-        With a `gate_reach`, the squeeze-excitation gates hear only that many steps to each side.
+        For each reach, the squeeze-excitation gates hear that many steps to each side. The layers before
+        the first gate run only once.
         """
         frames = len(log_mel)
         padded = functional.pad(self._backend.place(log_mel).T, (0, -frames % _PAD_TO_FRAMES))
         x = self._stem(padded[None, :, :, None].contiguous().permute(0, 3, 1, 2))
         columns = (frames + 1) // 2
         for block in self._blocks:
-            x, columns = block(x, columns, gate_reach)
-        return self._last(x)[0, :, :, :columns].permute(1, 2, 0).mean(dim=0, dtype=torch.float32)
+            x, columns = block(x, columns, gate_reaches)
+        return self._last(x)[..., :columns].permute(0, 2, 3, 1).mean(dim=1, dtype=torch.float32)
 
     def classify(self, features: Tensor) -> Tensor:
         hidden = functional.hardswish(functional.linear(features, *self._hidden))
@@ -66,7 +68,7 @@ class _Block:
         if f"{gate}.fc1.weight" in state:
             self._gate = [_linear(state, f"{gate}.{layer}", backend.device) for layer in ("fc1", "fc2")]
 
-    def __call__(self, x: Tensor, columns: int, gate_reach: int | None) -> tuple[Tensor, int]:
+    def __call__(self, x: Tensor, columns: int, gate_reaches: tuple[float, ...]) -> tuple[Tensor, int]:
         """`columns` of `x` are real, and the rest padding, which must not leak into them."""
         y = self._expand(x) if self._expand else x
         y[..., columns:] = 0
@@ -74,26 +76,24 @@ class _Block:
         columns = -(-columns // self._stride)
         if self._gate:
             # Summing over the bands first keeps both reductions on contiguous memory.
-            by_band, per_step = y[0].permute(1, 2, 0), y.shape[2] * _STEP_FRAMES // BANDS
-            means = by_band.sum(dim=0, dtype=torch.float32)[:columns] / y.shape[2]
-            if gate_reach:
-                means = (
-                    nearby_weights(y.shape[3] // per_step, columns, per_step, gate_reach, y.device) @ means
-                )
-            else:
-                means = means.mean(dim=0, keepdim=True)
+            by_band, per_step = y.permute(0, 2, 3, 1), y.shape[2] * _STEP_FRAMES // BANDS
+            means = by_band.sum(dim=1, dtype=torch.float32)[:, :columns] / y.shape[2]
+            means = nearby_weights(y.shape[3] // per_step, columns, per_step, gate_reaches, y.device) @ means
             gains = functional.linear(functional.linear(means, *self._gate[0]).relu_(), *self._gate[1])
-            by_band *= gains.sigmoid_().to(y.dtype).repeat_interleave(y.shape[3] // len(gains), dim=0)
+            gains = gains.sigmoid_().to(y.dtype).repeat_interleave(per_step, dim=1)
+            y = (by_band * gains[:, None]).permute(0, 3, 1, 2)
         y = self._project(y)
         return (y.add_(x) if y.shape == x.shape else y), columns
 
 
 @functools.lru_cache(maxsize=64)
-def nearby_weights(steps: int, columns: int, per_step: int, reach: int, device: torch.device) -> Tensor:
-    """Steps x columns: a triangle around each step, `reach` steps to each side, that adds up to 1."""
+def nearby_weights(
+    steps: int, columns: int, per_step: int, reaches: tuple[float, ...], device: torch.device
+) -> Tensor:
+    """Reaches x steps x columns: a triangle around each step, that far to each side, that adds up to 1."""
     apart = torch.arange(steps)[:, None] + 0.5 - (torch.arange(columns) + 0.5) / per_step
-    weights = (1 - apart.abs() / reach).clamp(min=0)
-    return (weights / weights.sum(dim=1, keepdim=True)).to(device)
+    weights = (1 - apart.abs() / torch.tensor(reaches).view(-1, 1, 1)).clamp(min=0)
+    return (weights / weights.sum(dim=2, keepdim=True)).to(device)
 
 
 def _conv(
