@@ -13,7 +13,16 @@ from pathlib import Path
 import soundfile
 import torch
 
-from benchmarks.harness import MN04, SEDTOOL, Command, measure, panns_checkpoint, workspace, write_recordings
+from benchmarks.harness import (
+    MN04,
+    SEDTOOL,
+    Command,
+    in_turn,
+    measure,
+    panns_checkpoint,
+    workspace,
+    write_recordings,
+)
 from tests.mobilenet_reference import seeded_mn10
 from tests.sounds import encode
 
@@ -81,9 +90,8 @@ def commands(folders: list[Path]) -> None:
     }
     table("Command", folders, rows)
     for arguments in ("--help", "detect --help", "labels dog", "models", "config", "cache"):
-        print(
-            f"sedtool {arguments}: {min(measure((*SEDTOOL, *arguments.split())).seconds for _ in range(3)):.2f} s"
-        )
+        cost = in_turn({arguments: (*SEDTOOL, *arguments.split())})[arguments]
+        print(f"sedtool {arguments}: {cost.seconds:.2f} s")
 
 
 @cache

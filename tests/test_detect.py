@@ -148,7 +148,7 @@ def test_the_output_files_suffix_chooses_the_format(sedtool, folder, tmp_path, n
 
 def test_a_recording_is_never_overwritten(sedtool, folder):
     path = (folder / "a" / "x.wav").rename(folder / "take1")
-    assert "is one of the recordings" in sedtool("detect", path, *STARTER, "-o", path, code=2).err
+    assert "is one of the inputs" in sedtool("detect", path, *STARTER, "-o", path, code=2).err
 
 
 def test_odd_names_stay_text(sedtool, odd):

@@ -146,6 +146,10 @@ def test_a_header_with_the_wrong_length_loses_nothing(read, tmp_path, kind, shar
     np.testing.assert_allclose(load_mono(path), expected, atol=0.01)
 
 
+def test_what_only_libsndfile_reads_is_read(read, tmp_path):
+    assert read(write(tmp_path / "x.snd", tone(1), format="MAT5")) == (1, "")
+
+
 def test_tags_after_the_samples_are_not_read_as_audio(read, tmp_path):
     path = write(tmp_path / "x.wav", tone(1))
     path.write_bytes(

@@ -29,4 +29,4 @@ class Teacher:
     @torch.no_grad()
     def features(self, mel_power: Tensor) -> Tensor:
         """Steps x FEATURES, from just before the teacher's classifier."""
-        return self._model._features(mel_power)
+        return self._model.features(mel_power)

@@ -55,7 +55,12 @@ def _open(path: Path, resources: ExitStack) -> tuple[Stream, SampleArea | None]:
     if stream is None:
         from sedtool.audio.compressed import open_compressed  # PyAV is slow to import
 
-        stream = open_compressed(path, resources, past_claimed_end=misstated is not None)
+        try:
+            stream = open_compressed(path, resources, past_claimed_end=misstated is not None)
+        except RecordingError:
+            # libsndfile forgives some things that FFmpeg does not, such as a malformed tag in Ogg.
+            if area or (stream := open_pcm(file, None, resources)) is None:
+                raise
     return stream, misstated
 
 

@@ -15,15 +15,17 @@ _SAMPLE_BYTES = {"PCM_U8": 1, "PCM_S8": 1, "ULAW": 1, "ALAW": 1, "PCM_16": 2, "P
 _SAMPLE_BYTES |= {"FLOAT": 4, "DOUBLE": 8}
 
 
-def open_pcm(file: BinaryIO, area: SampleArea, resources: ExitStack) -> Stream | None:
-    """None where the file is better left to FFmpeg."""
+def open_pcm(file: BinaryIO, area: SampleArea | None, resources: ExitStack) -> Stream | None:
+    """None where the file is better left to FFmpeg. With no `area`, the header is taken at its word."""
     file.seek(0)
     try:
         sound = resources.enter_context(soundfile.SoundFile(file))
     except soundfile.SoundFileError:
         return None
+    if sound.subtype.startswith("MPEG"):  # libsndfile corrupts MP3 at the edges of blocks
+        return None
     block_frames = max(1, BLOCK_SAMPLES // sound.channels)
-    if area.claimed_bytes == area.actual_bytes and not sound.subtype.startswith("MPEG"):
+    if area is None or area.claimed_bytes == area.actual_bytes:
         blocks = _read(sound, block_frames)
         return Stream(sound.samplerate, sound.channels, sound.frames / sound.samplerate, blocks)
     if sound.subtype not in _SAMPLE_BYTES:

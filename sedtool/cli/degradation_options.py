@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from sedtool.audio.find import find_recordings
+from sedtool.degradations.degradation import KINDS, NOISES
 from sedtool.errors import SedtoolError
-from sedtool.robustness.degradation import KINDS, NOISES
 
 Seed = Annotated[int, Option(metavar="N", min=0, help="With the recording, this fixes all that is random.")]
 Source = Annotated[

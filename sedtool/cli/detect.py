@@ -1,7 +1,5 @@
 """sedtool detect"""
 
-import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +8,9 @@ from typer import Option
 from sedtool.audio.find import AUDIO_SUFFIXES
 from sedtool.cli.cluster_options import ClusterOption, open_pipeline
 from sedtool.cli.event_options import EventOptions
-from sedtool.cli.input_options import InputOptions, refuse_overwriting
+from sedtool.cli.input_options import InputOptions
 from sedtool.cli.model_options import ModelOptions
+from sedtool.cli.output import file_or_stdout, refuse_replacing
 from sedtool.cli.report import ReportOptions
 from sedtool.cli.url_options import TagsOption, UrlOptions
 from sedtool.errors import SedtoolError
@@ -53,7 +52,6 @@ def detect(
       sedtool detect night.wav --label Dog --keep all --format csv
     """
     from sedtool.outputs import RecordingOutputs
-    from sedtool.store.atomic import output_file
 
     form = _choose_format(format_name, output, tags)
     if output and out_dir:
@@ -62,13 +60,13 @@ def detect(
         raise SedtoolError(f"{output} is named like a recording; choose another output file")
     with open_pipeline(model, rule, cluster, with_scores=bool(save_scores)) as pipeline:
         recordings = inputs.recordings(report)
-        refuse_overwriting(output, recordings)
+        refuse_replacing([output], (recording.path for recording in recordings))
         if form.holds_one_recording and len(recordings) > 1 and not out_dir:
             raise SedtoolError("this format holds one recording to a file; use --out-dir DIR")
         outputs = RecordingOutputs(pipeline, form, urls, out_dir, save_scores)
         needed = outputs.plan(recordings)
         report.count("up to date", len(recordings) - len(needed))
-        with output_file(output) if output and str(output) != "-" else nullcontext(sys.stdout.buffer) as file:
+        with file_or_stdout(output) as file:
             detections = report.detections(lambda *work: map(outputs.save, pipeline.run(*work)), needed)
             if out_dir:
                 for _ in detections:

@@ -1,10 +1,9 @@
 """Commands that make one file from each recording: where the files go, and working on several at once."""
 
 import os
-import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, BinaryIO
@@ -12,9 +11,9 @@ from typing import Annotated, BinaryIO
 from typer import Option
 
 from sedtool.cli.groups import Group
+from sedtool.cli.output import print_result, refuse_replacing
 from sedtool.cli.report import Report
 from sedtool.errors import RecordingError, SedtoolError
-from sedtool.formats.text import encode
 from sedtool.models.settings import ModelSettings
 from sedtool.records import Failure, Recording
 from sedtool.store.atomic import output_file, replacing, write_errors
@@ -87,33 +86,6 @@ class Targets:
                 report.done += 1
         finally:
             workers.shutdown(cancel_futures=True)
-
-
-def print_result(text: str) -> None:
-    sys.stdout.buffer.write(encode(text + "\n"))
-    sys.stdout.buffer.flush()
-
-
-def refuse_replacing(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    read = _by_identity(inputs)
-    for identity, path in _by_identity(outputs).items():
-        if identity in read:
-            raise SedtoolError(f"{path} is one of the inputs; write to a place outside them")
-
-
-def check_suffix(path: Path, suffixes: Iterable[str]) -> str:
-    if path.suffix.lower() not in suffixes:
-        raise SedtoolError(f"cannot write {path}: give a name that ends in {' or '.join(suffixes)}")
-    return path.suffix.lower()
-
-
-def _by_identity(paths: Iterable[Path]) -> Mapping[tuple[int, int], Path]:
-    found = {}
-    for path in paths:
-        with suppress(OSError):
-            status = path.stat()
-            found[status.st_dev, status.st_ino] = path
-    return found
 
 
 def _targets(

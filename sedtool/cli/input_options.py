@@ -88,14 +88,4 @@ def _inputs(
     return Inputs(paths or [], files_from, settle, (int(index), int(count)))
 
 
-def refuse_overwriting(output: Path | None, recordings: list[Recording]) -> None:
-    with suppress(OSError):
-        if (
-            output
-            and output.is_file()
-            and any(output.samefile(r.path) for r in recordings if r.path.exists())
-        ):
-            raise SedtoolError(f"{output} is one of the recordings; choose another output file")
-
-
 InputOptions = Annotated[Inputs, Group(_inputs)]

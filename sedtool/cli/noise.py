@@ -17,14 +17,15 @@ from sedtool.cli.degradation_options import (
     refuse_unused,
     source_files,
 )
-from sedtool.cli.each_file import TargetOptions, check_suffix
+from sedtool.cli.each_file import TargetOptions
 from sedtool.cli.groups import Group
 from sedtool.cli.input_options import InputOptions
+from sedtool.cli.output import check_suffix
 from sedtool.cli.report import ReportOptions, plural
+from sedtool.degradations.degradation import Degradation
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import to_json
 from sedtool.records import Recording
-from sedtool.robustness.degradation import Degradation
 
 
 def _degradation(
@@ -94,7 +95,7 @@ def noise(
       sedtool noise recordings/ --kind reverb --rt60 0.8 --kind background --source cafe/ --out-dir noisy/
     """
     from sedtool.audio.encode import SUFFIXES
-    from sedtool.robustness.copies import write_degraded
+    from sedtool.degradations.copies import write_degraded
 
     if targets.output:
         check_suffix(targets.output, SUFFIXES)

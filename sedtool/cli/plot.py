@@ -6,10 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sedtool.audio.find import find_recordings
-from sedtool.cli.each_file import check_suffix
 from sedtool.cli.event_options import EventOptions
-from sedtool.cli.input_options import refuse_overwriting
 from sedtool.cli.model_options import ModelOptions
+from sedtool.cli.output import check_suffix, refuse_replacing
 from sedtool.cli.report import ReportOptions, plural
 from sedtool.cli.span_options import SpanOptions
 from sedtool.errors import SedtoolError
@@ -49,7 +48,7 @@ def plot(
     if file.is_dir():
         raise SedtoolError(f"{file} is a folder; name one recording")
     recordings, _ = find_recordings([file])
-    refuse_overwriting(output, recordings)
+    refuse_replacing([output], (recording.path for recording in recordings))
     with Pipeline(model, rule) as pipeline, output_file(output) as picture:
         (detection,) = report.detections(pipeline.run, recordings)
         assert detection.scores

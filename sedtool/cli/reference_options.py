@@ -1,15 +1,14 @@
 """What the commands that compare with reference labels share."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 from typer import Option
 
-from sedtool.cli.input_options import Inputs, refuse_overwriting
+from sedtool.cli.input_options import Inputs
+from sedtool.cli.output import file_or_stdout, refuse_replacing
 from sedtool.cli.report import Report
 from sedtool.errors import SedtoolError
 from sedtool.events.names import fold, nearest_labels
@@ -58,12 +57,8 @@ def labelled_recordings(
     return {r: tuple(e for e in events if e.label in shared) for r, events in matched.events.items()}, rule
 
 
-@contextmanager
-def result_file(output: Path | None, reference: Path, recordings: list[Recording]) -> Iterator[BinaryIO]:
-    from sedtool.store.atomic import output_file
-
-    refuse_overwriting(output, recordings)
-    if output and output.is_file() and reference.is_file() and output.samefile(reference):
-        raise SedtoolError(f"{output} is the reference; choose another output file")
-    with output_file(output) if output and str(output) != "-" else nullcontext(sys.stdout.buffer) as file:
-        yield file
+def result_file(
+    output: Path | None, reference: Path, recordings: list[Recording]
+) -> AbstractContextManager[BinaryIO]:
+    refuse_replacing([output], [reference, *(recording.path for recording in recordings)])
+    return file_or_stdout(output)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Exit, Option
 
 from sedtool.cli.degradation_options import Seed
-from sedtool.cli.each_file import check_suffix, print_result, refuse_replacing
 from sedtool.cli.event_options import EventOptions
 from sedtool.cli.input_options import InputOptions
 from sedtool.cli.model_options import ModelOptions
+from sedtool.cli.output import check_suffix, print_result, refuse_replacing
 from sedtool.cli.reference_options import REFERENCE, labelled_recordings
 from sedtool.cli.report import ReportOptions, plural
 from sedtool.cli.sweep_options import SweepOptions

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from sedtool.cli.each_file import TargetOptions, Targets, check_suffix, print_result
-from sedtool.cli.input_options import InputOptions, refuse_overwriting
+from sedtool.cli.each_file import TargetOptions, Targets
+from sedtool.cli.input_options import InputOptions
+from sedtool.cli.output import check_suffix, print_result, refuse_replacing
 from sedtool.cli.report import ReportOptions, plural
 from sedtool.cli.span_options import SpanOptions
 from sedtool.cli.stft_options import AnalysisOptions
@@ -14,7 +15,7 @@ from sedtool.errors import SedtoolError
 from sedtool.formats.text import one_line
 from sedtool.pictures import PICTURE_SUFFIXES
 from sedtool.records import Recording
-from sedtool.robustness.analysis import Analysis, Quantity, Whitening
+from sedtool.spectra.analysis import Analysis, Quantity, Whitening
 
 _EPSILON = 1e-5
 _RESPONSE_RATE_HZ = 10_000
@@ -60,10 +61,10 @@ def stft(
       sedtool stft --response --window-length 51 --rate 10000 -o windows.png
     """
     from sedtool.audio.decode import open_audio
-    from sedtool.robustness.export import Export
-    from sedtool.robustness.sound import Sound
-    from sedtool.robustness.spectra import transform_at
-    from sedtool.robustness.whitening import WhiteningRule
+    from sedtool.audio.sound import Sound
+    from sedtool.spectra.export import Export
+    from sedtool.spectra.transform import transform_at
+    from sedtool.spectra.whitening import WhiteningRule
 
     analyses, response = wanted
     whiten = whiten or ("pca" if components else None)
@@ -114,11 +115,11 @@ def _show_responses(
     analyses: list[Analysis], rate_hz: int | None, recordings: list[Recording], targets: Targets
 ) -> None:
     from sedtool.audio.decode import open_audio
-    from sedtool.robustness.windows import response
+    from sedtool.spectra.windows import response
 
     if targets.out_dir or len(recordings) > 1:
         raise SedtoolError("--response makes one picture; use -o FILE, and one recording at most")
-    refuse_overwriting(targets.output, recordings)
+    refuse_replacing([targets.output], (recording.path for recording in recordings))
     for recording in recordings:
         with open_audio(recording.path) as stream:
             rate_hz = rate_hz or stream.rate_hz

@@ -8,7 +8,7 @@ from typer import Option
 from sedtool.cli.degradation_options import listed
 from sedtool.cli.groups import Group
 from sedtool.errors import SedtoolError
-from sedtool.robustness.analysis import PRESETS, WINDOWS, Analysis, Length
+from sedtool.spectra.analysis import PRESETS, WINDOWS, Analysis, Length
 
 _MEL_BANDS = 128
 

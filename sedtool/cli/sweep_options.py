@@ -13,10 +13,10 @@ from sedtool.cli.degradation_options import (
     refuse_unused,
 )
 from sedtool.cli.groups import Group
+from sedtool.degradations.degradation import KINDS, Degradation
 from sedtool.errors import SedtoolError
 from sedtool.robustness import conditions
 from sedtool.robustness.conditions import GAIN, HIGH, RT60, SIGMA, SNR, Condition, Strength
-from sedtool.robustness.degradation import KINDS, Degradation
 
 _MOST_STRENGTHS = 50
 

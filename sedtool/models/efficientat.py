@@ -45,7 +45,11 @@ class EfficientAT:
 
     def clip_scores(self, mel_power: Tensor) -> Tensor:
         """One score for each label, as the authors use the network."""
-        return self._net.classify(self._net.features(_log_mel(mel_power))[0].mean(dim=0))
+        return self._net.classify(self.features(mel_power).mean(dim=0))
+
+    def features(self, mel_power: Tensor) -> Tensor:
+        """Steps x features, from just before the authors' classifier."""
+        return self._net.features(_log_mel(mel_power))[0]
 
     def _score_window(self, mel_power: Tensor) -> Tensor:
         """Much as if a short clip were cut around each step, but in one pass.

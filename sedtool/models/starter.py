@@ -1,6 +1,7 @@
 """The small network that ships in the package. `training/` makes its weights; see docs/starter.md."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import torch
@@ -94,12 +95,15 @@ def steady(scores: Tensor) -> Tensor:
 
 
 class Starter:
-    def __init__(self, net: StarterNet, device: torch.device) -> None:
-        self.front_end = FRONT_END.to(device)
-        self._net = net.to(device).eval()
+    def __init__(self, net: StarterNet, backend: Backend) -> None:
+        self.front_end = FRONT_END.to(backend.device)
+        self._net, self._backend = net.to(backend.device).eval(), backend
 
     def score(self, mel_powers: Sequence[Tensor]) -> list[Tensor]:
-        return [steady(self._net(mel_power[None])[0]) for mel_power in mel_powers]
+        device, dtype = self._backend.device, self._backend.dtype
+        with nullcontext() if dtype == torch.float32 else torch.autocast(device.type, dtype):
+            scores = [self._net(mel_power[None])[0] for mel_power in mel_powers]
+        return [steady(each.float()) for each in scores]
 
 
 def load(weights: Path, backend: Backend) -> Starter:
@@ -111,4 +115,4 @@ def load(weights: Path, backend: Backend) -> Starter:
             f"{weights} does not hold the starter's weights; give a safetensors file made by the recipe "
             "in training/, or reinstall sedtool for the built-in one"
         ) from None
-    return Starter(net, backend.device)
+    return Starter(net, backend)

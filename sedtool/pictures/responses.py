@@ -6,7 +6,7 @@ from typing import BinaryIO
 import numpy as np
 
 from sedtool.pictures.canvas import picture
-from sedtool.robustness.windows import Response
+from sedtool.spectra.windows import Response
 
 _BINS_SHOWN = 16
 _FLOOR_DB = -100

@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
+from sedtool.audio.sound import Sound
 from sedtool.pictures.canvas import COLUMNS, picture, time_axis
 from sedtool.pictures.pooling import pooled
 from sedtool.records import Floats
-from sedtool.robustness.mel import to_mel
-from sedtool.robustness.sound import Sound
-from sedtool.robustness.spectra import Transform
+from sedtool.spectra.mel import to_mel
+from sedtool.spectra.transform import Transform
 
 _ROWS = 400
 _RANGE_DB = 80

@@ -12,15 +12,15 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from sedtool.audio.decode import open_audio
+from sedtool.audio.sound import Sound
 from sedtool.events.vocabulary import Source
 from sedtool.grid import FFT_SAMPLES, RATE_HZ
 from sedtool.pictures.canvas import COLUMNS, picture, shortened, time_axis
 from sedtool.pictures.pooling import pooled
 from sedtool.pictures.spectrogram import Panel
 from sedtool.records import Detection, Event, Scores
-from sedtool.robustness.analysis import Analysis, Length
-from sedtool.robustness.sound import Sound
-from sedtool.robustness.spectra import Transform
+from sedtool.spectra.analysis import Analysis, Length
+from sedtool.spectra.transform import Transform
 
 _SCORE, _THRESHOLD, _EVENT = "#1f4e79", "#c0392b", "#f6c667"
 _WAVE_INCHES, _SPECTROGRAM_INCHES, _LANE_INCHES, _MARGIN_INCHES = 1.1, 2.4, 0.62, 1.3

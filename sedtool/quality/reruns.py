@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from sedtool.audio.decode import open_audio
 from sedtool.audio.mono import Mono
 from sedtool.audio.stream import regroup
+from sedtool.degradations.degradation import Degradation
+from sedtool.degradations.degrade import degrade_samples
 from sedtool.errors import RecordingError
 from sedtool.records import Floats, Recording, Scores
-from sedtool.robustness.degradation import Degradation
-from sedtool.robustness.degrade import degrade_samples
 from sedtool.scoring import Scorer
 from sedtool.store.spool import Spool
 

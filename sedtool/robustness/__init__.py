@@ -1,1 +1,1 @@
-"""Degrading recordings, looking at their spectra, and measuring where the labels break."""
+"""The sweep over degradations, and its report."""

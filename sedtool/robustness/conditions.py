@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sedtool.robustness.degradation import NOISES, Degradation
+from sedtool.degradations.degradation import NOISES, Degradation
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from statistics import fmean
 
-from sedtool.quality.metrics import Tally, group_by_label
+from sedtool.events.clutter import group_by_label
+from sedtool.quality.metrics import Tally
 from sedtool.records import Event
 
 

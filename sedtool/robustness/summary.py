@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any, TypeAlias
 
+from sedtool.degradations.degradation import NOISES
 from sedtool.quality.metrics import LEVELS
 from sedtool.robustness.conditions import CLEAN, STRENGTHS, Condition
-from sedtool.robustness.degradation import NOISES
 from sedtool.robustness.outcomes import Outcome, half_lost, mean_or_none
 
 Json: TypeAlias = dict[str, Any]

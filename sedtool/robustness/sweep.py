@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from sedtool.audio.decode import open_audio
+from sedtool.audio.sound import Sound
+from sedtool.degradations.degrade import Degraded, Degrader
 from sedtool.errors import RecordingError, cause_of
 from sedtool.grid import RATE_HZ
 from sedtool.pipeline import Pipeline
 from sedtool.records import AudioFacts, Detection, Event, Failure, Floats, Recording, Scores
 from sedtool.robustness.conditions import CLEAN, Condition
-from sedtool.robustness.degrade import Degraded, Degrader
 from sedtool.robustness.examples import Examples
 from sedtool.robustness.outcomes import Heard, Outcome
-from sedtool.robustness.sound import Sound
 from sedtool.scoring import OnProgress
 from sedtool.store.identity import sha256_of
 

@@ -10,6 +10,7 @@ import time
 import zlib
 from contextlib import suppress
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from sedtool.errors import SedtoolError
 from sedtool.records import AudioFacts, Scores
 from sedtool.store.atomic import replacing
 from sedtool.store.notes import cache_folder, notes_folder
-from sedtool.store.spool import read_rows
+from sedtool.store.spool import pieces, read_rows
 
 _DEFAULT_LIMIT_MB = 5000
 _CRC_BYTES = 4
@@ -66,9 +67,9 @@ class ScoreCache:
                 with replacing(self.folder / key, durable=False) as file:
                     file.seek(_CRC_BYTES)
                     crc = zlib.crc32(key.encode())
-                    for part in (head, scores.values.data, scores.levels.data):
-                        file.write(part)
-                        crc = zlib.crc32(part, crc)
+                    for part in chain([head], pieces(scores.values), pieces(scores.levels)):
+                        file.write(raw := bytes(part))
+                        crc = zlib.crc32(raw, crc)
                     file.seek(0)
                     file.write(crc.to_bytes(_CRC_BYTES))
 

@@ -4,6 +4,7 @@ import io
 import math
 import mmap
 import tempfile
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO, Any
 
@@ -30,6 +31,14 @@ def release_pages(rows: NDArray[Any]) -> None:
         owner = owner.base
     if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
         owner.madvise(mmap.MADV_DONTNEED)
+
+
+def pieces(rows: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """A few rows at a time, holding no more of a mapped array than that."""
+    count = max(1, _MEMORY_BYTES // max(1, rows[:1].nbytes))
+    for start in range(0, len(rows), count):
+        yield rows[start : start + count]
+        release_pages(rows)
 
 
 class Spool:

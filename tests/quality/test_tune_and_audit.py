@@ -61,7 +61,7 @@ def test_tune_keeps_a_maps_rows_and_reports_what_it_leaves_out(sedtool, tmp_path
     rows = read_label_map(label_map)
     assert [row.project_label for row in rows] == ["Talk", "Talk", "Siren"]
     assert len({row.threshold for row in rows} - {None}) == 1
-    assert "is the reference" in sedtool(*tune, "-o", reference, code=2).err
+    assert "is one of the inputs" in sedtool(*tune, "-o", reference, code=2).err
 
 
 @pytest.mark.parametrize("command", ["tune", "audit"])

@@ -3,9 +3,9 @@ import pytest
 from scipy import signal
 from scipy.interpolate import CubicSpline
 
-from sedtool.robustness.degradation import Degradation
-from sedtool.robustness.degrade import Degrader
-from sedtool.robustness.sound import Sound
+from sedtool.audio.sound import Sound
+from sedtool.degradations.degradation import Degradation
+from sedtool.degradations.degrade import Degrader
 from tests.robustness.conftest import tone, write
 
 

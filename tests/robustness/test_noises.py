@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from sedtool.robustness.degradation import KINDS, NOISES, Degradation
-from sedtool.robustness.degrade import degrade_samples
+from sedtool.degradations.degradation import KINDS, NOISES, Degradation
+from sedtool.degradations.degrade import degrade_samples
 from tests.robustness.conftest import read, tone, write
 
 
@@ -88,6 +88,6 @@ def test_a_recording_too_long_for_memory_gives_the_same_file(degraded, monkeypat
     samples = np.column_stack([tone(40), tone(40, hz=300)])
     options = "--kind", "reverb,time-warp,brown,transient"
     _, in_memory, _ = degraded(samples, *options)
-    monkeypatch.setattr("sedtool.robustness.sound._MEMORY_SAMPLES", 1000)
+    monkeypatch.setattr("sedtool.audio.sound._MEMORY_SAMPLES", 1000)
     _, on_disk, _ = degraded(samples, *options)
     assert np.abs(on_disk - in_memory).max() <= 2**-14

@@ -71,7 +71,7 @@ def test_reference_times_are_warped_with_the_sound(sweep, tmp_path, monkeypatch)
     options = "--reference labels.tsv --kind time-warp --sigma 0.3 --keep all --level segment"
     _, figures = sweep(SAMPLE_AUDIO, options)
     assert figures["clean"]["labels_expected"] == 6
-    monkeypatch.setattr("sedtool.robustness.degrade.Degraded.new_time_s", lambda _, old_s: old_s)
+    monkeypatch.setattr("sedtool.degradations.degrade.Degraded.new_time_s", lambda _, old_s: old_s)
     (warped,), (unwarped,) = figures["conditions"], sweep(SAMPLE_AUDIO, options)[1]["conditions"]
     assert warped["onset_shift_s"] < unwarped["onset_shift_s"] and warped["score"] > unwarped["score"]
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from sedtool.audio.decode import open_audio
+from sedtool.audio.sound import Sound
 from sedtool.errors import RecordingError, SedtoolError
-from sedtool.robustness.sound import Sound
 
 
 def pick(paths: Sequence[Path], rng: np.random.Generator) -> Path:

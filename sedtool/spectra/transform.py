@@ -8,11 +8,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from sedtool.audio.sound import Sound
 from sedtool.errors import RecordingError
-from sedtool.robustness.analysis import LONGEST_FFT, Analysis, Quantity
-from sedtool.robustness.mel import band_edges_hz, mel_filters
-from sedtool.robustness.sound import Sound
-from sedtool.robustness.windows import main_lobe_hz, window_shape
+from sedtool.spectra.analysis import LONGEST_FFT, Analysis, Quantity
+from sedtool.spectra.mel import band_edges_hz, mel_filters
+from sedtool.spectra.windows import main_lobe_hz, window_shape
 
 _PIECE_SAMPLES = 1 << 18  # keeps the spectra in the processor's cache
 _LEAST_POWER = 1e-10

@@ -7,9 +7,9 @@ import numpy as np
 import soxr
 from numpy.random import Generator
 
+from sedtool.audio.sound import Sound
+from sedtool.degradations.noises import first_frames
 from sedtool.records import Floats
-from sedtool.robustness.noises import first_frames
-from sedtool.robustness.sound import Sound
 
 _KNOTS = 4
 _LEAST_FACTOR = 0.1  # a curve that reached zero would flip the wave, or stop time

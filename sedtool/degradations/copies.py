@@ -8,11 +8,11 @@ from typing import Any, BinaryIO
 
 from sedtool.audio.decode import open_audio
 from sedtool.audio.encode import DEPTHS, fits_16_bits, rounding_power, write_audio
+from sedtool.audio.sound import Sound
+from sedtool.degradations.degradation import Degradation
+from sedtool.degradations.degrade import Degraded, Degrader
 from sedtool.errors import RecordingError
 from sedtool.records import Recording
-from sedtool.robustness.degradation import Degradation
-from sedtool.robustness.degrade import Degraded, Degrader
-from sedtool.robustness.sound import Sound
 
 _ROUNDING_SHARE = 1e-3  # of the faintest part's power, which moves an SNR by 0.004 dB
 _DEPTH_STRIDE = 61

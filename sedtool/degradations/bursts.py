@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
+from sedtool.audio.sound import Sound, energy
+from sedtool.degradations.sources import load_source
 from sedtool.records import Floats
-from sedtool.robustness.sound import Sound, energy
-from sedtool.robustness.sources import load_source
 
 CLICKS_PER_SECOND = 10.0
 BURSTS_PER_SECOND = 1.0

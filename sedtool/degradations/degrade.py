@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from sedtool.audio.sound import Sound, energy
+from sedtool.degradations import bursts, filters, noises, warps
+from sedtool.degradations.degradation import KINDS, NOISES, Degradation
+from sedtool.degradations.sources import load_source, pick
 from sedtool.errors import RecordingError
 from sedtool.grid import RATE_HZ
 from sedtool.records import Floats
-from sedtool.robustness import bursts, filters, noises, warps
-from sedtool.robustness.degradation import KINDS, NOISES, Degradation
-from sedtool.robustness.sound import Sound, energy
-from sedtool.robustness.sources import load_source, pick
 
 FULL_SCALE = 1 - 2**-15  # the most that a 16-bit file holds
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sedtool.errors import RecordingError, SedtoolError
 from sedtool.records import Floats
-from sedtool.robustness.analysis import Whitening
+from sedtool.spectra.analysis import Whitening
 
 MOST_FEATURES = 2049  # the covariance's memory grows as their square
 _LEAST_WHITENED_VARIANCE = 0.99

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.random import Generator
 
+from sedtool.audio.sound import Sound
 from sedtool.records import Floats
-from sedtool.robustness.sound import Sound
 
 _FLAT_BELOW_HZ = 20  # or nearly all of brown noise's power would lie where nothing hears it
 _PIECE_S = 0.7

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
+from sedtool.audio.sound import Sound, energy
 from sedtool.audio.stream import BLOCK_SAMPLES
+from sedtool.degradations.sources import load_source
 from sedtool.errors import RecordingError, SedtoolError
 from sedtool.records import Floats
-from sedtool.robustness.sound import Sound, energy
-from sedtool.robustness.sources import load_source
 
 LONGEST_RESPONSE_S = 30
 _MOST_TAPS = 1 << 23  # over all channels

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from sedtool.audio.sound import Sound
 from sedtool.audio.stream import BLOCK_SAMPLES
 from sedtool.errors import RecordingError
-from sedtool.robustness.analysis import Quantity
-from sedtool.robustness.sound import Sound
-from sedtool.robustness.spectra import Transform
-from sedtool.robustness.whitening import Whitener, WhiteningRule
+from sedtool.spectra.analysis import Quantity
+from sedtool.spectra.transform import Transform
+from sedtool.spectra.whitening import Whitener, WhiteningRule
 
 
 class Export:

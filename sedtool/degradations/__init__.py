@@ -1,0 +1,1 @@
+"""Seeded noises, filters and warps."""
