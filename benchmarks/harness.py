@@ -56,7 +56,7 @@ def measure(command: Command, environment: Mapping[str, str] | None = None) -> C
         arguments, capture_output=True, text=True, env={**os.environ, **(environment or {})}
     )
     if done.returncode:
-        raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+        raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stderr[-2000:]}")
     seconds, peak_bytes = map(float, done.stdout.split())
     return Cost(seconds, peak_bytes / 1e6)
 
@@ -91,7 +91,11 @@ def real_audio() -> Floats:
     """About half an hour of recorded sounds and meetings, mono at SOURCE_RATE_HZ."""
     paths = [*(DATA / "clips" / "audio").iterdir(), *(DATA / "speech" / "audio").iterdir()]
     order = np.random.default_rng(0).permutation(len(paths))
-    return np.concatenate([load_mono(sorted(paths)[index], SOURCE_RATE_HZ) for index in order]).clip(-1, 1)
+    sounds = [np.trim_zeros(load_mono(sorted(paths)[index], SOURCE_RATE_HZ)) for index in order]
+    audio = np.concatenate(sounds)
+    # The clips are padded with digital silence, which no recorder gives and which `noise` refuses.
+    audio += np.random.default_rng(0).standard_normal(len(audio), np.float32) / 10_000
+    return audio.clip(-1, 1)
 
 
 def write_recordings(folder: Path, durations_s: Iterable[float], suffix: str = ".wav") -> Path:

@@ -48,7 +48,6 @@ for path in sorted(inputs.iterdir()):
 _INFERENCE = """
 import gc, os, pathlib, sys
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
-gc.set_threshold(100_000, 20, 20)
 from sedtool.audio.find import find_recordings
 from sedtool.audio.mono import load_mono
 from sedtool.events.rule import EventRule

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Self, TypeAlias, TypeVar
 from weakref import WeakSet
 
@@ -71,7 +72,8 @@ class Scorer:
     def load(self) -> Batcher:
         with self._loading:
             if self._batcher is None:
-                from sedtool.models.batching import Batcher
+                with _collector_paused():
+                    from sedtool.models.batching import Batcher
 
                 self._batcher = Batcher(self.settings, self._weights)
             return self._batcher
@@ -185,6 +187,18 @@ class Scorer:
         finally:
             stopped.set()
             decoders.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """It would walk torch's many objects again and again while they are being imported."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _has_audio(recording: Recording) -> bool:

@@ -153,12 +153,24 @@ class _Converter:
     def flush(self) -> Iterator[Floats]:
         gathered = self._queue.read() if self._queue.samples else None
         self._queue = av.AudioFifo()
-        if gathered is not None:
+        if gathered is None:
+            return
+        channels = self._layout.nb_channels
+        if (gathered.sample_rate, gathered.layout.nb_channels) == (self._rate_hz, channels):
+            yield _samples(gathered)
+        else:  # only here, since a resampler is slow to make and is freed only by the cycle collector
             resampler = av.AudioResampler("flt", self._layout, self._rate_hz)
-            for frame in (*resampler.resample(gathered), *resampler.resample(None)):
-                yield np.asarray(frame.to_ndarray(), np.float32).reshape(-1, self._layout.nb_channels)
+            yield from map(_samples, (*resampler.resample(gathered), *resampler.resample(None)))
 
     def silence(self, duration_s: float) -> Iterator[Floats]:
         yield from self.flush()
         for left in range(round(duration_s * self._rate_hz), 0, -self._block_frames):
             yield np.zeros((min(left, self._block_frames), self._layout.nb_channels), np.float32)
+
+
+def _samples(frame: av.AudioFrame) -> Floats:
+    raw = frame.to_ndarray()
+    samples = (raw.T if frame.format.is_planar else raw.reshape(frame.samples, -1)).astype(np.float32)
+    if raw.dtype.kind in "iu":
+        samples /= 2.0 ** (frame.format.bits - 1)
+    return samples - 1 if raw.dtype.kind == "u" else samples

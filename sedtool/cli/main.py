@@ -87,8 +87,6 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     # Idle BLAS threads spin on the cores that our own workers need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # The collector would walk torch's many objects again and again while they are being imported.
-    gc.set_threshold(100_000, 20, 20)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:
         code = run(sys.argv[1:])
