@@ -28,9 +28,10 @@ def has_native_bfloat16() -> bool:
 
 
 class Conv:
-    """Takes and gives channels-last tensors. `typical_shape` is the input that the weights are laid out for.
+    """Takes and gives channels-last tensors.
 
-    With oneDNN the weights are packed once instead of at every call, and the activation is fused.
+    With oneDNN the activation is fused, and the weights are packed once for each shape of input instead of
+    at every call. Where every input has the `only_shape`, they are packed now, and kept in no other form.
     """
 
     def __init__(
@@ -38,7 +39,7 @@ class Conv:
         weight: Tensor,
         bias: Tensor,
         backend: Backend,
-        typical_shape: Sequence[int],
+        only_shape: Sequence[int] | None = None,
         activation: Activation = "none",
         *,
         stride: Sequence[int] = (1, 1),
@@ -48,21 +49,32 @@ class Conv:
     ) -> None:
         self._stride, self._padding, self._dilation = list(stride), list(padding), list(dilation)
         self._groups, self._activation = groups, activation
-        self._bias = backend.place(bias)
-        self._weight = backend.place(weight)
-        if has_onednn(backend):
-            self._weight = torch.ops.mkldnn._reorder_convolution_weight(
-                self._weight, self._padding, self._stride, self._dilation, groups, list(typical_shape)
-            )
-        else:
+        self._bias, self._weight = backend.place(bias), backend.place(weight)
+        self._uses_onednn = has_onednn(backend)
+        self._packed: dict[tuple[int, ...], Tensor] = {}
+        if not self._uses_onednn:
             self._weight = self._weight.contiguous(memory_format=torch.channels_last)
+        elif only_shape:
+            self._weight = self._packed_for(tuple(only_shape))
 
     def __call__(self, x: Tensor) -> Tensor:
-        weight, bias, activation = self._weight, self._bias, self._activation
-        if weight.is_mkldnn:
+        bias, activation = self._bias, self._activation
+        if self._uses_onednn:
+            weight = self._packed_for(x.shape)
             y: Tensor = torch.ops.mkldnn._convolution_pointwise.default(
                 x, weight, bias, self._padding, self._stride, self._dilation, self._groups, activation, [], ""
             )
             return y
-        y = functional.conv2d(x, weight, bias, self._stride, self._padding, self._dilation, self._groups)
+        y = functional.conv2d(
+            x, self._weight, bias, self._stride, self._padding, self._dilation, self._groups
+        )
         return y if activation == "none" else getattr(functional, activation)(y, inplace=True)
+
+    def _packed_for(self, shape: tuple[int, ...]) -> Tensor:
+        if self._weight.is_mkldnn:
+            return self._weight
+        if shape not in self._packed:
+            self._packed[shape] = torch.ops.mkldnn._reorder_convolution_weight(
+                self._weight, self._padding, self._stride, self._dilation, self._groups, list(shape)
+            )
+        return self._packed[shape]

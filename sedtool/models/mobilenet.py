@@ -15,23 +15,18 @@ _NORM_EPS = 0.001
 _BLOCK_STRIDES = (1, 2, 1, 2, 1, 1, 2, 1, 1, 1, 1, 1, 2, 1, 1)
 _RELU_BLOCKS = 6
 _STEP_FRAMES = 32
-_TYPICAL_FRAMES = 1024
 _PAD_TO_FRAMES = 128  # each new length costs a compilation of every kernel, so allow only a few
 
 
 class MobileNet:
     def __init__(self, state: State, backend: Backend) -> None:
         self._backend = backend
-        self._stem = _conv(state, "features.0", backend, 1, "hardswish", stride=2)
+        self._stem = _conv(state, "features.0", backend, "hardswish", stride=2)
         self._blocks: list[_Block] = []
-        shrink = 2
         for number, stride in enumerate(_BLOCK_STRIDES, start=1):
             activation: Activation = "relu" if number <= _RELU_BLOCKS else "hardswish"
-            self._blocks.append(
-                _Block(state, f"features.{number}.block", backend, shrink, activation, stride)
-            )
-            shrink *= stride
-        self._last = _conv(state, f"features.{len(_BLOCK_STRIDES) + 1}", backend, shrink, "hardswish")
+            self._blocks.append(_Block(state, f"features.{number}.block", backend, activation, stride))
+        self._last = _conv(state, f"features.{len(_BLOCK_STRIDES) + 1}", backend, "hardswish")
         self._hidden = _linear(state, "classifier.2", backend.device)
         self._output = _linear(state, "classifier.5", backend.device)
 
@@ -56,13 +51,13 @@ class MobileNet:
 
 class _Block:
     def __init__(
-        self, state: State, name: str, backend: Backend, shrink: int, activation: Activation, stride: int
+        self, state: State, name: str, backend: Backend, activation: Activation, stride: int
     ) -> None:
         parts = [part for index in range(4) if f"{(part := f'{name}.{index}')}.0.weight" in state]
         self._stride = stride
-        self._expand = _conv(state, parts[0], backend, shrink, activation) if len(parts) == 3 else None
-        self._depthwise = _conv(state, parts[-2], backend, shrink, activation, stride, depthwise=True)
-        self._project = _conv(state, parts[-1], backend, shrink * stride, "none")
+        self._expand = _conv(state, parts[0], backend, activation) if len(parts) == 3 else None
+        self._depthwise = _conv(state, parts[-2], backend, activation, stride, depthwise=True)
+        self._project = _conv(state, parts[-1], backend, "none")
         gate = f"{name}.2.conc_se_layers.0"
         self._gate = None
         if f"{gate}.fc1.weight" in state:
@@ -100,7 +95,6 @@ def _conv(
     state: State,
     name: str,
     backend: Backend,
-    shrink: int,
     activation: Activation,
     stride: int = 1,
     *,
@@ -108,11 +102,8 @@ def _conv(
 ) -> Conv:
     weight, bias = fold_batch_norm(state, f"{name}.0", f"{name}.1", _NORM_EPS)
     groups = len(weight) if depthwise else 1
-    shape = (1, weight.shape[1] * groups, BANDS // shrink, _TYPICAL_FRAMES // shrink)
     padding = (weight.shape[-1] // 2,) * 2
-    return Conv(
-        weight, bias, backend, shape, activation, stride=(stride,) * 2, padding=padding, groups=groups
-    )
+    return Conv(weight, bias, backend, None, activation, stride=(stride,) * 2, padding=padding, groups=groups)
 
 
 def _linear(state: State, name: str, device: torch.device) -> tuple[Tensor, Tensor]:
