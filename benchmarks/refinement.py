@@ -25,7 +25,7 @@ def cost(folder: Path) -> None:
     peaks = np.sort([one.values.max(axis=0) for one in scores], axis=None)
     rule = EventRule(threshold=float(peaks[-LABELS_PER_CLIP * CLIPS]))
     detect = (*SEDTOOL, "detect", clips, "--checkpoint", checkpoint, "--threshold", rule.threshold)
-    first = in_turn({"--plain": (*detect, "--no-cache", "--plain"), "sharpened": (*detect, "--no-cache")})
+    first = in_turn({"--plain": (*detect, "--no-cache", "--plain"), "sharpened": (*detect, "--no-cache")}, 1)
     show(f"PANNs, {CLIPS} clips of {CLIP_S} s with {LABELS_PER_CLIP} labels each", first, CLIPS * CLIP_S)
     show("The same from the cache", in_turn({"--plain": (*detect, "--plain"), "sharpened": detect}))
 

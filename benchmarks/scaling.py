@@ -28,6 +28,11 @@ def threshold(scratch: Path) -> None:
         show(f"PANNs on 20 minutes, {precision}", costs)
 
 
+def starter(scratch: Path) -> None:
+    hour = write_recordings(scratch / "hour", [3600])
+    show("An hour of WAV", in_turn({"starter": (*DETECT, hour, "--model", "starter", "--no-cache")}), 3600)
+
+
 def files(scratch: Path) -> None:
     for count in (2_000, 10_000, 20_000):
         folder = write_recordings(scratch / "files", [1] * count)
@@ -41,7 +46,7 @@ def files(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (memory, threshold, files)}
+    cases = {case.__name__: case for case in (memory, threshold, starter, files)}
     for name in sys.argv[1:] or cases:
         with workspace() as folder:
             cases[name](folder)

@@ -1,6 +1,6 @@
 """The one interface that every network has, and what they share in loading."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -11,7 +11,7 @@ from torch import Tensor
 from sedtool.errors import SedtoolError
 from sedtool.models.frontend import MelFrontEnd
 
-State = Mapping[str, Tensor]
+State = dict[str, Tensor]
 
 
 @dataclass(frozen=True)

@@ -19,12 +19,12 @@ from sedtool.grid import FFT_SAMPLES
 from sedtool.models.conv import Conv
 from sedtool.models.frontend import MelFrontEnd
 from sedtool.models.network import Backend, State, batch_norm_affine, read_checkpoint
-from sedtool.models.winograd import WinogradConv
+from sedtool.models.winograd import WinogradConv, kernels_at_points
 
 _BANDS = 64
 _NORM_EPS = 1e-5
 _POWER_FLOOR = 1e-10
-_PIECE_COLUMNS = (256, 256, 256, 128, 128, 64)  # for each block, at its own time scale
+_PIECE_COLUMNS = (128, 128, 256, 256, 128, 64)  # for each block, at its own time scale
 _POOLINGS = len(_PIECE_COLUMNS) - 1
 _STEP_FRAMES = 2**_POOLINGS
 _HALO = 2  # a block's two convolutions each look one column to each side
@@ -38,6 +38,7 @@ def load(weights: Path, backend: Backend) -> "Cnn14":
 
 class Cnn14:
     def __init__(self, state: State, backend: Backend) -> None:
+        """Takes the large tensors out of `state` as it goes, since loading is the peak of memory."""
         self._backend = backend
         filters = state["logmel_extractor.melW"]
         self.front_end = MelFrontEnd(torch.hann_window(FFT_SAMPLES), filters).to(backend.device)
@@ -105,15 +106,18 @@ def _in_pieces(
     _clear(tape, 0, gaps)
     if not tape.is_cpu:
         columns = len(tape)
-    results = []
-    for start in range(0, len(tape), columns):
+    starts = range(0, len(tape), columns)
+    for index, start in enumerate(starts):
         low, high = start - _HALO, start + columns + _HALO
         piece = tape[max(0, low) : high]
         if len(piece) < high - low:
             padding = (0, 0) * (tape.ndim - 1) + (max(0, -low), max(0, high - len(tape)))
             piece = functional.pad(piece, padding)
-        results.append(apply(piece, start))
-    return torch.cat(results)
+        result = apply(piece, start)
+        if not index:
+            joined = result.new_empty(len(starts), *result.shape)
+        joined[index] = result
+    return joined.flatten(0, 1)
 
 
 def _clear(piece: Tensor, start: int, gaps: list[tuple[int, int]]) -> None:
@@ -124,12 +128,13 @@ def _clear(piece: Tensor, start: int, gaps: list[tuple[int, int]]) -> None:
 
 def _layer(state: State, depth: int, number: int, backend: Backend) -> Layer:
     name = f"conv_block{depth + 1}"
-    weight = state[f"{name}.conv{number}.weight"]
+    weight = state.pop(f"{name}.conv{number}.weight")
     scale, bias = batch_norm_affine(state, f"{name}.bn{number}", _NORM_EPS)
     bands, columns = _BANDS >> depth, _PIECE_COLUMNS[depth] + 2 * (_HALO + 1 - number)
     # The first block has too few channels to repay Winograd's transforms, and a GPU has its own.
     if depth and backend.device.type == "cpu":
-        return WinogradConv(weight, scale, bias, backend, columns, bands)
+        weight = kernels_at_points(weight, scale, bands, backend.dtype)  # frees the checkpoint's copy
+        return WinogradConv(weight, bias, backend, columns, bands)
     # Rounding the very first weights would cause half of all the error of reduced precision.
     exact = Backend(backend.device) if weight.shape[1] == 1 else backend
     shape = (1, weight.shape[1], columns, bands)

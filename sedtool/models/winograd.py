@@ -62,11 +62,9 @@ _FOUR_BANDS = Tiling(
 class WinogradConv:
     """Convolution and ReLU on time x bands x channels. Bands are padded; time loses its end columns."""
 
-    def __init__(
-        self, weight: Tensor, scale: Tensor, bias: Tensor, backend: Backend, columns: int, bands: int
-    ) -> None:
-        """`weight` is outputs x inputs x time x bands, and `scale` multiplies each output."""
-        tiling = _WHOLE_PAIR if bands == 2 else _FOUR_BANDS
+    def __init__(self, kernels: Tensor, bias: Tensor, backend: Backend, columns: int, bands: int) -> None:
+        """`kernels` come from `kernels_at_points`."""
+        tiling = _tiling(bands)
         self._points, tile = len(tiling.inputs), len(tiling.outputs)
         self._tiles = bands // tile
         spread = torch.zeros(self._tiles, self._points, bands + 2)
@@ -75,12 +73,12 @@ class WinogradConv:
         self._spread = backend.place(spread[..., 1:-1].reshape(-1, bands))
         self._gather = backend.place(torch.tensor(tiling.outputs))
 
-        outputs, inputs = weight.shape[:2]
+        outputs, inputs = len(bias), kernels.shape[1]
         biases = torch.zeros(self._points, outputs)
         biases[_BIAS_POINT] = bias
         # Time and tiles share one axis, because oneDNN is slow on an axis as short as the tiles' own.
         self._conv = Conv(
-            _kernels_at_points(weight, scale, tiling, backend.dtype),
+            kernels,
             biases.flatten(),
             backend,
             (1, self._points * inputs, 1, columns * self._tiles),
@@ -97,10 +95,17 @@ class WinogradConv:
         return y.relu_().view(columns - 2, bands, -1)
 
 
-def _kernels_at_points(weight: Tensor, scale: Tensor, tiling: Tiling, dtype: torch.dtype) -> Tensor:
-    """A few outputs at a time, because touching fresh memory is most of the cost of loading."""
+def _tiling(bands: int) -> Tiling:
+    return _WHOLE_PAIR if bands == 2 else _FOUR_BANDS
+
+
+def kernels_at_points(weight: Tensor, scale: Tensor, bands: int, dtype: torch.dtype) -> Tensor:
+    """`weight` is outputs x inputs x time x bands, and `scale` multiplies each output.
+
+    It takes a few outputs at a time, because touching fresh memory is most of the cost of loading.
+    """
     outputs, inputs = weight.shape[:2]
-    evaluate = torch.tensor(tiling.kernel, dtype=torch.float32)
+    evaluate = torch.tensor(_tiling(bands).kernel, dtype=torch.float32)
     kernels = torch.empty(len(evaluate), outputs, inputs * 3, dtype=dtype)
     for start in range(0, outputs, _PREPARED_AT_ONCE):
         some = slice(start, start + _PREPARED_AT_ONCE)
