@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
+from typing import cast
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import fuse_conv_bn_eval
 
 from sedtool.errors import SedtoolError
 from sedtool.grid import FFT_SAMPLES
@@ -98,6 +100,11 @@ class Starter:
     def __init__(self, net: StarterNet, backend: Backend) -> None:
         self.front_end = FRONT_END.to(backend.device)
         self._net, self._backend = net.to(backend.device).eval(), backend
+        for layer in (*net.spectral, *net.temporal):
+            if isinstance(layer, nn.Sequential):
+                layer[0] = fuse_conv_bn_eval(*cast(tuple[nn.Conv2d, nn.BatchNorm2d], layer[:2]))
+                del layer[1]
+        net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def score(self, mel_powers: Sequence[Tensor]) -> list[Tensor]:
         device, dtype = self._backend.device, self._backend.dtype
