@@ -1,12 +1,12 @@
 """sedtool config"""
 
-import sys
 from typing import Annotated
 
 from typer import Argument
 
 from sedtool.cli.event_options import EventOptions
 from sedtool.cli.model_options import ModelName
+from sedtool.cli.output import print_result
 from sedtool.cli.url_options import TagsOption
 from sedtool.errors import SedtoolError
 from sedtool.events.rule import EventRule
@@ -50,7 +50,7 @@ def config(
             found.update(task.labels)
             tags |= bool(task.tags)
         labels = sorted(found)
-    sys.stdout.buffer.write(f"{labeling_config(labels, tags)}\n".encode())
+    print_result(labeling_config(labels, tags))
 
 
 def _stop(failure: Failure) -> None:

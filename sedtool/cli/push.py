@@ -13,12 +13,13 @@ from sedtool.cli.cluster_options import ClusterOption, open_pipeline
 from sedtool.cli.event_options import EventOptions
 from sedtool.cli.input_options import InputOptions, Inputs
 from sedtool.cli.model_options import ModelOptions
+from sedtool.cli.output import print_result
 from sedtool.cli.report import ReportOptions, plural
 from sedtool.cli.server_options import ServerOptions
 from sedtool.cli.url_options import TagsOption, UrlOptions
 from sedtool.errors import SedtoolError
 from sedtool.events.rule import EventRule
-from sedtool.formats.text import encode, one_line
+from sedtool.formats.text import one_line
 from sedtool.models.settings import ModelSettings
 
 if TYPE_CHECKING:
@@ -98,7 +99,7 @@ def push(
             report.note(_summary(run, server.url))
             raise Exit(1) from None
     for change, name in run.planned:
-        sys.stdout.buffer.write(encode(f"{change}\t{one_line(name)}\n"))
+        print_result(f"{change}\t{one_line(name)}")
     report.done = run.done.total()
     report.finish(_summary(run, server.url))
 
