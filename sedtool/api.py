@@ -1,6 +1,5 @@
 """The Python interface."""
 
-import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
@@ -14,8 +13,6 @@ from sedtool.records import Detection, Failure
 
 StrPath = str | os.PathLike[str]
 Paths = StrPath | Iterable[StrPath]
-
-_log = logging.getLogger("sedtool")
 
 
 class Options(TypedDict, total=False):
@@ -78,10 +75,7 @@ class Detector:
         """Paths that cannot be searched, then each recording in path order, with its scores."""
         recordings, failures = find_recordings([paths] if isinstance(paths, str | os.PathLike) else paths)
         yield from failures
-        for result in self._pipeline.run(recordings):
-            for warning in result.audio.warnings if isinstance(result, Detection) else ():
-                _log.warning("%s: %s", result.recording.path, warning)
-            yield result
+        yield from self._pipeline.run(recordings)
 
 
 def detect(

@@ -4,9 +4,9 @@ from functools import partial
 from pathlib import Path
 
 from sedtool.errors import RecordingError
-from sedtool.formats import scores
 from sedtool.formats.audio_urls import AudioUrls
-from sedtool.formats.table import Format
+from sedtool.formats.writers import scores
+from sedtool.formats.writers.table import Format
 from sedtool.pipeline import Pipeline
 from sedtool.records import Detection, Failure, Recording
 from sedtool.store.identity import digest, fingerprint

@@ -6,6 +6,7 @@ from typing import Self
 
 from sedtool.events.find import EventFinder
 from sedtool.events.rule import EventRule
+from sedtool.messages import warn
 from sedtool.models.settings import ModelSettings
 from sedtool.records import Detection, Failure, Recording
 from sedtool.scoring import OnProgress, Scored, Scorer
@@ -48,4 +49,6 @@ class Pipeline:
         if isinstance(scored, Failure):
             return scored
         recording, audio, scores = scored
+        for warning in audio.warnings:
+            warn(f"{recording.path}: {warning}")
         return Detection(recording, audio, self.find_events(scores), self.model_version, scores)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sedtool.errors import SedtoolError, cause_of
 from sedtool.records import Failure, Recording
+from sedtool.wording import first_few
 
 _SOUND = "3g2 3ga 3gp aac ac3 aif aifc aiff amr ape au awb bwf caf eac3 flac m4a m4b mka mp2 mp3 oga ogg"
 _MORE_SOUND = "oggflac opus rf64 snd sph spx w64 wav wave weba wma wv"
@@ -79,9 +80,8 @@ class _Search:
 
 
 def _nothing_found(inputs: list[str], faults: dict[str, str]) -> str:
-    places = [f"{path} ({faults[path]})" if path in faults else path for path in inputs[:5]]
-    more = f" and {len(inputs) - len(places)} more" if len(inputs) > len(places) else ""
+    places = first_few(f"{path} ({faults[path]})" if path in faults else path for path in inputs)
     return (
-        f"no audio found in {', '.join(places)}{more}. Folders are searched for .wav, .flac, .mp3 and other "
+        f"no audio found in {places}. Folders are searched for .wav, .flac, .mp3 and other "
         "audio and video suffixes, leaving out hidden files. A file named outright may have any suffix"
     )

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sedtool.records import Floats
+from sedtool.wording import first_few
 
 BLOCK_SAMPLES = 1 << 19  # over all channels, so memory does not grow with their number
-_MOST_SPANS_NAMED = 5
 _SPAN_JOIN_S = 0.5
 
 
@@ -39,9 +39,7 @@ class Spans:
             self._spans.append([start_s, end_s])
 
     def __str__(self) -> str:
-        named = ", ".join(f"{start:.2f}-{end:.2f} s" for start, end in self._spans[:_MOST_SPANS_NAMED])
-        more = len(self._spans) - _MOST_SPANS_NAMED
-        return f"{named} and {more} more places up to {self._spans[-1][1]:.2f} s" if more > 0 else named
+        return first_few(f"{start:.2f}-{end:.2f} s" for start, end in self._spans)
 
 
 def regroup(blocks: Iterable[Floats], frames: int, overlap: int = 0) -> Iterator[tuple[Floats, bool]]:

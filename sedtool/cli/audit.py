@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
-from sedtool.cli.degradation_options import Seed
-from sedtool.cli.event_options import EventOptions
-from sedtool.cli.input_options import InputOptions
-from sedtool.cli.model_options import ModelOptions
-from sedtool.cli.reference_options import REFERENCE, labelled_recordings, result_file
-from sedtool.cli.report import ReportOptions, plural
+from sedtool.cli.options.degradation import Seed
+from sedtool.cli.options.event import EventOptions
+from sedtool.cli.options.input import InputOptions
+from sedtool.cli.options.model import ModelOptions
+from sedtool.cli.options.reference import REFERENCE, labelled_recordings, result_file
+from sedtool.cli.report import ReportOptions
 from sedtool.errors import RecordingError, cause_of
 from sedtool.formats.text import delimited, encode, no_formula, to_json
 from sedtool.records import Detection, Failure, Recording
+from sedtool.wording import plural
 
 if TYPE_CHECKING:
     from sedtool.scoring import OnProgress

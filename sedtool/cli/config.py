@@ -4,10 +4,10 @@ from typing import Annotated
 
 from typer import Argument
 
-from sedtool.cli.event_options import EventOptions
-from sedtool.cli.model_options import ModelName
+from sedtool.cli.options.event import EventOptions
+from sedtool.cli.options.model import ModelName
+from sedtool.cli.options.url import TagsOption
 from sedtool.cli.output import print_result
-from sedtool.cli.url_options import TagsOption
 from sedtool.errors import SedtoolError
 from sedtool.events.rule import EventRule
 from sedtool.models.catalogue import model_spec

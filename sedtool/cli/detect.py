@@ -6,15 +6,15 @@ from typing import Annotated
 from typer import Option
 
 from sedtool.audio.find import AUDIO_SUFFIXES
-from sedtool.cli.cluster_options import ClusterOption, open_pipeline
-from sedtool.cli.event_options import EventOptions
-from sedtool.cli.input_options import InputOptions
-from sedtool.cli.model_options import ModelOptions
+from sedtool.cli.options.cluster import ClusterOption, open_pipeline
+from sedtool.cli.options.event import EventOptions
+from sedtool.cli.options.input import InputOptions
+from sedtool.cli.options.model import ModelOptions
+from sedtool.cli.options.url import TagsOption, UrlOptions
 from sedtool.cli.output import file_or_stdout, refuse_replacing
 from sedtool.cli.report import ReportOptions
-from sedtool.cli.url_options import TagsOption, UrlOptions
 from sedtool.errors import SedtoolError
-from sedtool.formats.table import FORMATS, TAGGED_TASKS, Format
+from sedtool.formats.writers.table import FORMATS, TAGGED_TASKS, Format
 
 
 def detect(

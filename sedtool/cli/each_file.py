@@ -10,10 +10,11 @@ from typing import Annotated, BinaryIO
 
 from typer import Option
 
-from sedtool.cli.groups import Group
+from sedtool.cli.options.groups import Group
 from sedtool.cli.output import print_result, refuse_replacing
 from sedtool.cli.report import Report
 from sedtool.errors import RecordingError, SedtoolError
+from sedtool.messages import warn
 from sedtool.models.settings import ModelSettings
 from sedtool.records import Failure, Recording
 from sedtool.store.atomic import output_file, replacing, write_errors
@@ -81,7 +82,7 @@ class Targets:
                     report.fail(result)
                     continue
                 for warning in result[1]:
-                    report.warn(f"{recording.path}: {warning}")
+                    warn(f"{recording.path}: {warning}")
                 print_result(result[0])
                 report.done += 1
         finally:

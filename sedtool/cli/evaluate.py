@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from sedtool.cli.reference_options import REFERENCE
-from sedtool.cli.report import Report, ReportOptions, plural
+from sedtool.cli.options.reference import REFERENCE
+from sedtool.cli.report import ReportOptions
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import encode, to_json
+from sedtool.messages import note, warn
+from sedtool.wording import plural, quoted_few
 
 _SHORTEST_SEGMENT_S, _LONGEST_S = 0.001, 1e6
 
@@ -44,12 +46,12 @@ def evaluate(
     if reference is None:
         text, data = _corrections(predictions)
     else:
-        text, data = _scores(predictions, reference, known_labels, segment, collar, report)
+        text, data = _scores(predictions, reference, known_labels, segment, collar)
     sys.stdout.buffer.write(encode(text if format_name == "table" else to_json(data) + "\n"))
 
 
 def _corrections(export: Path) -> tuple[str, dict[str, Any]]:
-    from sedtool.formats.references import read_tasks
+    from sedtool.formats.readers.json_files import read_tasks
     from sedtool.quality.corrections import Corrections
     from sedtool.quality.tables import corrections_data, corrections_text
 
@@ -65,10 +67,10 @@ def _corrections(export: Path) -> tuple[str, dict[str, Any]]:
 
 
 def _scores(
-    predictions: Path, reference: Path, known_labels: bool, segment_s: float, collar_s: float, report: Report
+    predictions: Path, reference: Path, known_labels: bool, segment_s: float, collar_s: float
 ) -> tuple[str, dict[str, Any]]:
-    from sedtool.formats.recording_names import match_names
-    from sedtool.formats.references import labels_of, read_references, respell, some
+    from sedtool.formats.readers.recording_names import match_names
+    from sedtool.formats.readers.references import labels_of, read_references, respell
     from sedtool.quality.metrics import Tally
     from sedtool.quality.tables import tally_data, tally_text
 
@@ -86,15 +88,15 @@ def _scores(
     unpredicted, unlabelled = sorted(truths.keys() - names), sorted(guesses.keys() - names.values())
     if unpredicted:
         count = plural(len(unpredicted), "recording")
-        report.warn(f"no predictions for {count}, whose events count as missed: {some(unpredicted)}")
+        warn(f"no predictions for {count}, whose events count as missed: {quoted_few(unpredicted)}")
     if unlabelled:
         count = plural(len(unlabelled), "recording")
-        report.warn(f"no reference for {count}, which cannot be scored: {some(unlabelled)}")
+        warn(f"no reference for {count}, which cannot be scored: {quoted_few(unlabelled)}")
     if unknown and not known_labels:
-        report.note(
+        note(
             f"{plural(len(unknown), 'predicted label')} that the reference never uses count as wrong, "
-            f"unless you give --known-labels: {some(sorted(unknown))}"
+            f"unless you give --known-labels: {quoted_few(sorted(unknown))}"
         )
-    report.note(f"compared {plural(len(names), 'recording')}")
+    note(f"compared {plural(len(names), 'recording')}")
     recordings = {"matched": len(names), "only_in_reference": unpredicted, "only_in_predictions": unlabelled}
     return tally_text(tally), tally_data(tally) | {"recordings": recordings}

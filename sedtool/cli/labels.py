@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from sedtool.cli.model_options import ModelName
+from sedtool.cli.options.model import ModelName
 from sedtool.errors import SedtoolError
 from sedtool.events.names import fold, nearest_labels
 from sedtool.models.catalogue import model_spec

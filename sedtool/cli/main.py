@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from sedtool.cli.groups import expand_groups
+from sedtool.cli.options.groups import expand_groups
 from sedtool.errors import SedtoolError, cause_of
 
 # Each is the function of that name in the module of that name.

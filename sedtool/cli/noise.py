@@ -7,7 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from sedtool.audio.find import find_recordings
-from sedtool.cli.degradation_options import (
+from sedtool.cli.each_file import TargetOptions
+from sedtool.cli.options.degradation import (
     Bursts,
     Seed,
     Source,
@@ -17,15 +18,15 @@ from sedtool.cli.degradation_options import (
     refuse_unused,
     source_files,
 )
-from sedtool.cli.each_file import TargetOptions
-from sedtool.cli.groups import Group
-from sedtool.cli.input_options import InputOptions
+from sedtool.cli.options.groups import Group
+from sedtool.cli.options.input import InputOptions
 from sedtool.cli.output import check_suffix
-from sedtool.cli.report import ReportOptions, plural
+from sedtool.cli.report import ReportOptions
 from sedtool.degradations.degradation import Degradation
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import to_json
 from sedtool.records import Recording
+from sedtool.wording import plural
 
 
 def _degradation(

@@ -6,14 +6,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sedtool.audio.find import find_recordings
-from sedtool.cli.event_options import EventOptions
-from sedtool.cli.model_options import ModelOptions
+from sedtool.cli.options.event import EventOptions
+from sedtool.cli.options.model import ModelOptions
+from sedtool.cli.options.span import SpanOptions
 from sedtool.cli.output import check_suffix, refuse_replacing
-from sedtool.cli.report import ReportOptions, plural
-from sedtool.cli.span_options import SpanOptions
+from sedtool.cli.report import ReportOptions
 from sedtool.errors import SedtoolError
+from sedtool.messages import warn
 from sedtool.pictures import PICTURE_SUFFIXES
 from sedtool.store.atomic import output_file
+from sedtool.wording import plural
 
 _MOST_LANES = 40
 _DEFAULT_LANES = (4, 12)  # the least and the most
@@ -60,8 +62,6 @@ def plot(
         heard = sum(bool(lane.events) for lane in lanes)
         lanes = lanes[: top or min(max(heard, _DEFAULT_LANES[0]), _DEFAULT_LANES[1])]
         if heard > len(lanes):
-            report.warn(
-                f"drew {len(lanes)} of the {heard} labels with events; use --top or --label for others"
-            )
+            warn(f"drew {len(lanes)} of the {heard} labels with events; use --top or --label for others")
         draw_timeline(picture, suffix, detection, detection.scores, lanes, (start_s, end_s))
     report.finish(f"drew {plural(sum(len(lane.events) for lane in lanes), 'event')} in {output}")

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-from sedtool.cli.report import duration_text
 from sedtool.records import Detection, Failure, Recording
 from sedtool.scoring import file_bytes
+from sedtool.wording import duration_text
 
 
 class AudioProgress:

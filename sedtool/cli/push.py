@@ -9,18 +9,20 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from sedtool.cli.cluster_options import ClusterOption, open_pipeline
-from sedtool.cli.event_options import EventOptions
-from sedtool.cli.input_options import InputOptions, Inputs
-from sedtool.cli.model_options import ModelOptions
+from sedtool.cli.options.cluster import ClusterOption, open_pipeline
+from sedtool.cli.options.event import EventOptions
+from sedtool.cli.options.input import InputOptions, Inputs
+from sedtool.cli.options.model import ModelOptions
+from sedtool.cli.options.server import ServerOptions
+from sedtool.cli.options.url import TagsOption, UrlOptions
 from sedtool.cli.output import print_result
-from sedtool.cli.report import ReportOptions, plural
-from sedtool.cli.server_options import ServerOptions
-from sedtool.cli.url_options import TagsOption, UrlOptions
+from sedtool.cli.report import ReportOptions
 from sedtool.errors import SedtoolError
 from sedtool.events.rule import EventRule
 from sedtool.formats.text import one_line
+from sedtool.messages import note, warn
 from sedtool.models.settings import ModelSettings
+from sedtool.wording import plural
 
 if TYPE_CHECKING:
     from sedtool.studio.push import Push
@@ -79,7 +81,7 @@ def push(
         elif rule != EventRule() or urls.url_prefix is not None:
             raise SedtoolError("these tasks are made already; give event options and --url-prefix to detect")
         elif model != ModelSettings() or cluster:
-            report.warn("these tasks are made already, so the model options change nothing")
+            warn("these tasks are made already, so the model options change nothing")
         connection = resources.enter_context(Server(server.url, server.token, server.timeout_s))
         run = Push(connection, settings, report, resources)
         try:
@@ -94,9 +96,9 @@ def push(
         except SedtoolError as error:
             if dry_run or not run.done.total():
                 raise
-            run.warn()
+            run.warn_of_problems()
             print(f"error: {error}", file=sys.stderr)
-            report.note(_summary(run, server.url))
+            note(_summary(run, server.url))
             raise Exit(1) from None
     for change, name in run.planned:
         print_result(f"{change}\t{one_line(name)}")

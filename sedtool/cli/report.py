@@ -10,13 +10,21 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from sedtool.cli.groups import Group
+from sedtool.cli.options.groups import Group
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import one_line
+from sedtool.messages import LOG, note
 from sedtool.records import Detection, Failure, Recording
+from sedtool.wording import duration_text, plural
 
 if TYPE_CHECKING:
     from sedtool.scoring import OnProgress
+
+
+class _Printer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        text = record.getMessage()
+        print(f"warning: {one_line(text)}" if record.levelno >= logging.WARNING else text, file=sys.stderr)
 
 
 class Report:
@@ -26,16 +34,8 @@ class Report:
         self._counts: Counter[str] = Counter()
         self._audio_s, self._events = 0.0, 0
         self._started = time.monotonic()
-        log = logging.getLogger("sedtool")
-        log.handlers = [logging.StreamHandler()]
-        log.setLevel("WARNING" if quiet else "INFO")
-
-    def note(self, text: str) -> None:
-        if not self.quiet:
-            print(text, file=sys.stderr)
-
-    def warn(self, text: str) -> None:
-        print(f"warning: {one_line(text)}", file=sys.stderr)
+        LOG.handlers = [_Printer()]
+        LOG.setLevel("WARNING" if quiet else "INFO")
 
     def fail(self, failure: Failure) -> None:
         self.failed += 1
@@ -66,8 +66,6 @@ class Report:
                     if isinstance(result, Failure):
                         self.fail(result)
                         continue
-                    for warning in result.audio.warnings:
-                        self.warn(f"{result.recording.path}: {warning}")
                     self.done += 1
                     self._audio_s += result.audio.duration_s
                     self._events += len(result.events)
@@ -91,19 +89,9 @@ class Report:
         """Prints the one-line summary, and exits with 1 or 2 if recordings failed."""
         self.stop_if_all_failed()
         counts = {**self._counts, "failed": self.failed}
-        self.note("; ".join([summary, *(f"{count:,} {state}" for state, count in counts.items() if count)]))
+        note("; ".join([summary, *(f"{count:,} {state}" for state, count in counts.items() if count)]))
         if self.failed:
             raise Exit(1)
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def duration_text(seconds: float) -> str:
-    if seconds >= 3600:
-        return f"{seconds / 3600:.1f} h"
-    return f"{seconds / 60:.1f} min" if seconds >= 60 else f"{seconds:.1f} s"
 
 
 def _report(

@@ -6,17 +6,19 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Exit, Option
 
-from sedtool.cli.degradation_options import Seed
-from sedtool.cli.event_options import EventOptions
-from sedtool.cli.input_options import InputOptions
-from sedtool.cli.model_options import ModelOptions
+from sedtool.cli.options.degradation import Seed
+from sedtool.cli.options.event import EventOptions
+from sedtool.cli.options.input import InputOptions
+from sedtool.cli.options.model import ModelOptions
+from sedtool.cli.options.reference import REFERENCE, labelled_recordings
+from sedtool.cli.options.sweep import SweepOptions
 from sedtool.cli.output import check_suffix, print_result, refuse_replacing
-from sedtool.cli.reference_options import REFERENCE, labelled_recordings
-from sedtool.cli.report import ReportOptions, plural
-from sedtool.cli.sweep_options import SweepOptions
+from sedtool.cli.report import ReportOptions
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import encode
+from sedtool.messages import warn
 from sedtool.store.atomic import output_file
+from sedtool.wording import plural
 
 if TYPE_CHECKING:
     from sedtool.robustness.summary import Json
@@ -92,9 +94,7 @@ def robustness(
         figures.write(encode(json.dumps(summary, ensure_ascii=False, indent=1) + "\n"))
     print_result(_tables(summary))
     if too_low := fail_under is not None and summary["score"] < fail_under:
-        report.warn(
-            f"the score of {summary['score']:g} is under the {fail_under:g} that --fail-under asks for"
-        )
+        warn(f"the score of {summary['score']:g} is under the {fail_under:g} that --fail-under asks for")
     done = f"{plural(report.done, 'recording')} under {plural(len(conditions), 'degradation')}"
     report.finish(f"swept {done}; wrote {output}{' (with audio)' if sweep.examples else ''} and {json_path}")
     if too_low:

@@ -6,16 +6,17 @@ from typing import Annotated, Literal
 from typer import Option
 
 from sedtool.cli.each_file import TargetOptions, Targets
-from sedtool.cli.input_options import InputOptions
+from sedtool.cli.options.input import InputOptions
+from sedtool.cli.options.span import SpanOptions
+from sedtool.cli.options.stft import AnalysisOptions
 from sedtool.cli.output import check_suffix, print_result, refuse_replacing
-from sedtool.cli.report import ReportOptions, plural
-from sedtool.cli.span_options import SpanOptions
-from sedtool.cli.stft_options import AnalysisOptions
+from sedtool.cli.report import ReportOptions
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import one_line
 from sedtool.pictures import PICTURE_SUFFIXES
 from sedtool.records import Recording
 from sedtool.spectra.analysis import Analysis, Quantity, Whitening
+from sedtool.wording import plural
 
 _EPSILON = 1e-5
 _RESPONSE_RATE_HZ = 10_000

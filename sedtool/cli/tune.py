@@ -5,12 +5,14 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from sedtool.cli.event_options import EventOptions
-from sedtool.cli.input_options import InputOptions
-from sedtool.cli.model_options import ModelOptions
-from sedtool.cli.reference_options import REFERENCE, labelled_recordings, result_file
-from sedtool.cli.report import ReportOptions, plural
+from sedtool.cli.options.event import EventOptions
+from sedtool.cli.options.input import InputOptions
+from sedtool.cli.options.model import ModelOptions
+from sedtool.cli.options.reference import REFERENCE, labelled_recordings, result_file
+from sedtool.cli.report import ReportOptions
 from sedtool.errors import SedtoolError
+from sedtool.messages import note, warn
+from sedtool.wording import plural
 
 
 def tune(
@@ -62,13 +64,13 @@ def tune(
         )
         for one in tuned.labels
     ]
-    report.note(aligned([("", "recordings", "threshold", "F1 before", "F1 after"), *rows]))
+    note(aligned([("", "recordings", "threshold", "F1 before", "F1 after"), *rows]))
     if not any(one.is_own for one in tuned.labels):
-        report.warn(f"no label is in {FEWEST_RECORDINGS} recordings, so the threshold is a rough guess")
+        warn(f"no label is in {FEWEST_RECORDINGS} recordings, so the threshold is a rough guess")
     if metric == "label" and any(one.recordings == report.done for one in tuned.labels):
-        report.warn("a label that is in every recording can show no false alarm; use --metric segment")
+        warn("a label that is in every recording can show no false alarm; use --metric segment")
     if tuned.f1_after < tuned.f1_before:
-        report.warn("the thresholds in use did better than tuned ones; keep them, or correct more recordings")
+        warn("the thresholds in use did better than tuned ones; keep them, or correct more recordings")
     report.finish(
         f"{metric} F1 {tuned.f1_before:.3f} before and {tuned.f1_after:.3f} after "
         f"({tuned.f1_after - tuned.f1_before:+.3f}), cross-validated on {plural(report.done, 'recording')}"

@@ -9,7 +9,7 @@ from sedtool import audioset
 from sedtool.errors import SedtoolError
 from sedtool.events.names import fold
 from sedtool.events.rule import MapRow
-from sedtool.formats.sheet import Row, read_rows, read_text
+from sedtool.formats.readers.sheet import Row, read_rows, read_text
 from sedtool.formats.text import delimited, encode, no_formula
 
 HEADER = _MODEL, _PROJECT, _THRESHOLD = ("model label", "project label", "threshold")

@@ -2,13 +2,13 @@
 
 import importlib
 import json
-import logging
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 
 from sedtool.errors import SedtoolError
+from sedtool.messages import note
 from sedtool.models.catalogue import ModelSpec
 from sedtool.models.conv import has_onednn
 from sedtool.models.network import Backend, Network
@@ -18,8 +18,6 @@ from sedtool.store.notes import remembered
 from sedtool.versions import SCORES_REVISION
 
 SCORE_TOLERANCE = 0.02
-
-_log = logging.getLogger(__name__)
 
 
 def load_network(settings: ModelSettings, path: Path, sha256: str) -> tuple[Network, Backend]:
@@ -45,7 +43,7 @@ def load_network(settings: ModelSettings, path: Path, sha256: str) -> tuple[Netw
         if error <= SCORE_TOLERANCE:
             chosen = reduced
         else:
-            _log.info("using float32: bfloat16 moves this checkpoint's scores by up to %.3f", error)
+            note(f"using float32: bfloat16 moves this checkpoint's scores by up to {error:.3f}")
     return load(chosen), chosen
 
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from sedtool.formats.studio_export import Region, Task
+from sedtool.formats.readers.studio_export import Region, Task
 
 ACTIONS = ("kept", "moved", "relabelled", "deleted", "added")
 _UNMOVED_S = 0.001

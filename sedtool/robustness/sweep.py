@@ -10,6 +10,7 @@ from sedtool.audio.sound import Sound
 from sedtool.degradations.degrade import Degraded, Degrader
 from sedtool.errors import RecordingError, cause_of
 from sedtool.grid import RATE_HZ
+from sedtool.messages import warn
 from sedtool.pipeline import Pipeline
 from sedtool.records import AudioFacts, Detection, Event, Failure, Floats, Recording, Scores
 from sedtool.robustness.conditions import CLEAN, Condition
@@ -126,6 +127,8 @@ class Sweep:
                 outcome.add(heard[condition], heard[CLEAN])
             self.recordings.append(trial.recording)
             events = tuple(heard[CLEAN].events)
+            for warning in trial.audio.warnings:
+                warn(f"{trial.recording.path}: {warning}")
             yield Detection(trial.recording, trial.audio, events, self._pipeline.model_version)
 
     def _read(self, recording: Recording) -> tuple[Sound, AudioFacts]:

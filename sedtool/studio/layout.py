@@ -10,6 +10,7 @@ from sedtool.errors import SedtoolError
 from sedtool.events.names import fold
 from sedtool.formats.label_studio import region_result, tags_result
 from sedtool.studio.tasks import Json, Task
+from sedtool.wording import quoted_few
 
 _CONFIG_REMEDY = "`sedtool config` prints one to paste under Settings, Labeling Interface"
 
@@ -56,9 +57,9 @@ class Layout:
         if (labels := list(labels)) and not any(map(self.takes, labels)):
             own = dict.fromkeys(option.name for option in (self._labels or self._choices).values())
             raise SedtoolError(
-                f"the project has none of the labels found or sought ({listed(labels)}); its own are "
-                f"{listed(own)}. Write a label map, a CSV of model label and project label, and detect with "
-                "--labels FILE"
+                f"the project has none of the labels found or sought ({quoted_few(labels)}); its own are "
+                f"{quoted_few(own)}. Write a label map, a CSV of model label and project label, and "
+                "detect with --labels FILE"
             )
 
     def takes(self, label: str) -> bool:
@@ -101,11 +102,6 @@ class Layout:
                 if option.name not in names and not (names and option.is_single):
                     names.append(option.name)
         return ticks
-
-
-def listed(labels: Iterable[str], most: int = 6) -> str:
-    names = list(map(repr, labels))
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 @cache

@@ -1,6 +1,5 @@
 """Finding or creating the project, and taking turns with other runs on this machine."""
 
-import logging
 import unicodedata
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -9,6 +8,7 @@ from itertools import count
 
 from sedtool.errors import SedtoolError
 from sedtool.events.names import fold
+from sedtool.messages import note
 from sedtool.store.identity import digest
 from sedtool.store.notes import cache_folder
 from sedtool.studio.server import Server, persist
@@ -16,8 +16,6 @@ from sedtool.studio.tasks import Json
 
 _TITLE_LENGTHS = range(3, 51)
 _PAGE_SIZE = 100
-
-_log = logging.getLogger("sedtool")
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ def turn(server: Server, project: object) -> Iterator[None]:
             try:
                 held.enter_context(lock.acquire(timeout=0))
             except Timeout:
-                _log.info("waiting for another push to this project")
+                note("waiting for another push to this project")
                 held.enter_context(lock.acquire())
         yield
 

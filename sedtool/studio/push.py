@@ -6,10 +6,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from sedtool.errors import RecordingError
+from sedtool.messages import note, warn
 from sedtool.records import Failure
 from sedtool.studio.config import labeling_config
 from sedtool.studio.delivery import Delivery, Lack, lacking
-from sedtool.studio.layout import Layout, listed
+from sedtool.studio.layout import Layout
 from sedtool.studio.ledger import Ledger
 from sedtool.studio.playable import plays
 from sedtool.studio.project import create_project, find_project, read_project, turn
@@ -20,6 +21,7 @@ from sedtool.studio.stream import show_in_stream
 from sedtool.studio.tasks import Task, address_key, local_path
 from sedtool.studio.twins import remove_twin_predictions, remove_twin_tasks
 from sedtool.studio.writes import Writer
+from sedtool.wording import first_few, quoted_few
 
 _MOST_READABLE_REGIONS = 500
 
@@ -62,7 +64,7 @@ class Push:
         if self.is_new and not settings.dry_run:
             with turn(server, settings.project):
                 self.project_id = create_project(server, settings.project, self._config)
-            self._report.note(f"created project {self.project_id}, {settings.project!r}")
+            note(f"created project {self.project_id}, {settings.project!r}")
         if self.project_id and not settings.dry_run:
             self._resources.enter_context(turn(server, self.project_id))
         project = read_project(server, self.project_id) if self.project_id else None
@@ -118,7 +120,7 @@ class Push:
             self._delivery.send(lacks, self.layout)
 
     def finish(self) -> None:
-        self.warn()
+        self.warn_of_problems()
         if self._delivery:
             self._writer.surely(self._repair)
             found = [(self.ledger.find(task), task.version) for task in self._seen.values()]
@@ -150,27 +152,24 @@ class Push:
 
     def _repair(self) -> None:
         if remaining := remove_twin_tasks(self._writer):
-            self._report.warn(
+            warn(
                 f"{remaining:,} of the project's tasks repeat another's audio, as after a second import or a "
                 "storage sync; the oldest of each gets the predictions"
             )
 
-    def warn(self) -> None:
+    def warn_of_problems(self) -> None:
         """Of what was noticed while sending, once."""
         if self._left_out:
-            counted = ", ".join(f"{label!r} ({count:,})" for label, count in self._left_out.most_common(20))
-            more = f" and {len(self._left_out) - 20} more" if len(self._left_out) > 20 else ""
-            self._report.warn(
-                f"left out labels that the project lacks, with their numbers of recordings: {counted}{more}. "
+            counted = first_few((f"{label!r} ({n:,})" for label, n in self._left_out.most_common()), 20)
+            warn(
+                f"left out labels that the project lacks, with their numbers of recordings: {counted}. "
                 "Add them to its config, or map them with --labels FILE"
             )
         if self._unplayable:
-            self._report.warn(
-                f"browsers cannot play {listed(self._unplayable)}; --upload converts such files"
-            )
+            warn(f"browsers cannot play {quoted_few(self._unplayable)}; --upload converts such files")
         if self._crowded:
-            self._report.warn(
-                f"over {_MOST_READABLE_REGIONS} regions are hard to read in {listed(self._crowded)}; "
+            warn(
+                f"over {_MOST_READABLE_REGIONS} regions are hard to read in {quoted_few(self._crowded)}; "
                 "try --merge-gap or --min-duration"
             )
         self._left_out, self._unplayable, self._crowded = Counter(), [], []

@@ -9,6 +9,7 @@ from urllib.parse import quote, urlsplit
 from sedtool.errors import RecordingError, SedtoolError
 from sedtool.formats.audio_urls import LOCAL_FILES_PREFIX
 from sedtool.formats.text import encode
+from sedtool.messages import warn
 from sedtool.studio.reporter import Reporter
 from sedtool.studio.server import Refused, Server, persist
 from sedtool.studio.tasks import local_path
@@ -80,7 +81,7 @@ class Serving:
             refusal = error
         if not self._settings.check:
             if refusal:
-                self._report.warn(f"no storage was registered for {folder}: {refusal}")
+                warn(f"no storage was registered for {folder}: {refusal}")
             return
         if self._has_served and not refusal:
             return
@@ -128,7 +129,7 @@ class Serving:
         if kind := _STORAGE_TYPES.get(scheme):
             storages = self._server.get(f"storages/{kind}/", project=self._project_id)
             if not any(host in (storage.get("bucket"), storage.get("container")) for storage in storages):
-                self._report.warn(
+                warn(
                     f"{scheme}://{host} will not play until the project has a source storage for it: add one "
                     "under Settings, Cloud Storage, and do not sync it"
                 )

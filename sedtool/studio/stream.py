@@ -6,6 +6,7 @@ would go blank gets a marked copy, under the new name, of the prediction that it
 
 from collections.abc import Mapping
 
+from sedtool.messages import note, warn
 from sedtool.studio.held import COPIED_FROM, Held, copied_from
 from sedtool.studio.layout import Layout
 from sedtool.studio.ledger import chunks
@@ -21,7 +22,7 @@ def show_in_stream(writer: Writer, layout: Layout, wanted: Mapping[int, str], re
     project = read_project(writer.server, writer.project.id)
     shown, versions = project.shown_version, set(wanted.values())
     if not project.shows_predictions:
-        report.warn(
+        warn(
             'annotators will see no predictions: turn on "Use predictions to prelabel tasks" in the '
             "project's Settings, Annotation, and push again"
         )
@@ -29,7 +30,7 @@ def show_in_stream(writer: Writer, layout: Layout, wanted: Mapping[int, str], re
     if versions <= {shown}:
         return
     if shown and any(model["title"] == shown for model in writer.server.get("ml/", project=project.id)):
-        report.warn(
+        warn(
             f"the labeling stream is pre-filled by the live model {shown!r}; to show these predictions, "
             "choose their version in the project's Settings, Annotation"
         )
@@ -52,7 +53,7 @@ def show_in_stream(writer: Writer, layout: Layout, wanted: Mapping[int, str], re
     if target != shown:
         writer.server.patch(f"{project.path}/", {"model_version": target})
         if shown:
-            report.note(f"annotators now see {target} in place of {shown}")
+            note(f"annotators now see {target} in place of {shown}")
 
 
 def _source(held: Held, pushed: str | None, shown: str, target: str) -> Json | None:

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from sedtool.formats.table import FORMATS
+from sedtool.formats.writers.table import FORMATS
 from tests.conftest import SAMPLE_AUDIO, imports_torch
 from tests.sounds import STARTER
 

@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks import quality
-from sedtool.formats.references import labels_of, read_references
+from sedtool.formats.readers.references import labels_of, read_references
 
 
 @pytest.fixture(autouse=True)

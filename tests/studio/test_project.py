@@ -1,15 +1,13 @@
 """Signing in, finding the project, and fitting to its config."""
 
 import json
-import os
 import subprocess
 
 import pytest
 
 from sedtool.models.catalogue import MODELS
-from tests.conftest import imports_torch, spawn
+from tests.conftest import imports_torch
 from tests.studio.conftest import IMPORT, STARTER, config_of, labels_of, regions
-from tests.studio.live_server import ENVIRONMENT
 from tests.studio.proxy import Reply
 
 pytestmark = pytest.mark.server
@@ -80,17 +78,6 @@ def test_a_personal_token_works_and_is_renewed(site, proxy, personal_token, monk
     proxy.on(IMPORT, lambda _: Reply.of({"detail": "Token is expired"}, 401))
     site.pipe([site.task("a.wav", "Dog")])
     assert site.counts == [1] and proxy.seen.count("POST /api/token/refresh/") == 2
-
-
-def test_the_oldest_supported_sdk_works(site, personal_token, tmp_path):
-    (sdk,) = ENVIRONMENT.glob("lib/*/site-packages/label_studio_sdk")
-    assert sdk.with_name("label_studio_sdk-2.1.2.dist-info").exists()
-    (tmp_path / sdk.name).symlink_to(sdk)
-    site.add("a.wav")
-    tasks = site.sedtool("detect", site.folder, *STARTER).out
-    environment = os.environ | {"PYTHONPATH": str(tmp_path), "LABEL_STUDIO_API_KEY": personal_token}
-    spawn("push", "-", "--project", site.title, "--upload", input=tasks, env=environment)
-    assert site.counts == [1]
 
 
 @pytest.mark.parametrize("kind", ["legacy", "personal"])

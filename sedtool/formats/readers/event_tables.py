@@ -1,12 +1,12 @@
 """Reading events from tables: our CSV, DCASE, Raven and Audacity."""
 
-import logging
 import math
 import re
 from pathlib import Path
 
 from sedtool.errors import SedtoolError
-from sedtool.formats.sheet import Row, read_rows
+from sedtool.formats.readers.sheet import Row, read_rows
+from sedtool.messages import warn
 from sedtool.records import Event
 
 _TIME = "( ?time)?( (s|secs?|seconds))?"
@@ -24,8 +24,6 @@ _HEADINGS = {
 }
 _NUMBER = re.compile(r"\d[\d.,]*")
 _AUDACITY_FREQUENCIES = "\\"  # starts the extra line of a spectral selection
-
-_log = logging.getLogger("sedtool")
 
 
 def read_event_table(path: Path, text: str, own_name: str) -> dict[str, list[Event]]:
@@ -61,7 +59,7 @@ def checked_events(place: str, label: str, onset_s: float, offset_s: float, conf
     if not 0 <= confidence <= 1:
         raise SedtoolError(f"{place}: the confidence is {confidence}; give a score from 0 to 1")
     if onset_s == offset_s:
-        _log.warning("warning: %s: %r has no length, and is left out", place, label)
+        warn(f"{place}: {label!r} has no length, and is left out")
         return []
     return [Event(label, onset_s, offset_s, confidence)]
 

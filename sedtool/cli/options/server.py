@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from sedtool.cli.groups import Group
+from sedtool.cli.options.groups import Group
 from sedtool.errors import SedtoolError
 
 _ADDRESS = re.compile(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[^\s?#@]*)?", re.IGNORECASE)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from sedtool.cli.degradation_options import (
+from sedtool.cli.options.degradation import (
     Bursts,
     Source,
     backgrounds_and_bursts,
@@ -12,7 +12,7 @@ from sedtool.cli.degradation_options import (
     listed,
     refuse_unused,
 )
-from sedtool.cli.groups import Group
+from sedtool.cli.options.groups import Group
 from sedtool.degradations.degradation import KINDS, Degradation
 from sedtool.errors import SedtoolError
 from sedtool.robustness import conditions

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from sedtool.cli.degradation_options import listed
-from sedtool.cli.groups import Group
+from sedtool.cli.options.degradation import listed
+from sedtool.cli.options.groups import Group
 from sedtool.errors import SedtoolError
 from sedtool.spectra.analysis import PRESETS, WINDOWS, Analysis, Length
 

@@ -1,6 +1,5 @@
 """Telling which names, paths and URLs in two lists mean the same recording."""
 
-import logging
 import os
 import re
 import unicodedata
@@ -12,6 +11,7 @@ from urllib.parse import unquote, unquote_plus
 
 from sedtool.audio.find import AUDIO_SUFFIXES
 from sedtool.errors import SedtoolError
+from sedtool.messages import warn
 
 _Parts: TypeAlias = tuple[str, ...]
 _Side: TypeAlias = dict[str, _Parts]
@@ -19,8 +19,6 @@ _Side: TypeAlias = dict[str, _Parts]
 _ROOTED = re.compile(r"[/\\]|\w+:[/\\]")
 _URL = re.compile(r"\w{2,}://[^/]*(/[^?#]*)")
 _LOCAL_FILE = re.compile(r"/data/local-files/?\?d=([^&#]+)")
-
-_log = logging.getLogger("sedtool")
 
 
 def match_names(names: Sequence[str], others: Sequence[str]) -> dict[str, str]:
@@ -33,7 +31,7 @@ def match_names(names: Sequence[str], others: Sequence[str]) -> dict[str, str]:
     if pairs := _pair(ours, theirs):
         return pairs
     if pairs := _pair(_moved(ours), _moved(theirs)):
-        _log.warning("warning: the folders differ, so %r is taken to be %r, and so on", *min(pairs.items()))
+        warn("the folders differ, so {!r} is taken to be {!r}, and so on".format(*min(pairs.items())))
         return pairs
     examples = " and ".join(repr(side[0]) for side in (names, others) if side)
     raise SedtoolError(f"no recording is in the reference: the names look like {examples}")

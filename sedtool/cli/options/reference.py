@@ -7,15 +7,17 @@ from typing import BinaryIO
 
 from typer import Option
 
-from sedtool.cli.input_options import Inputs
+from sedtool.cli.options.input import Inputs
 from sedtool.cli.output import file_or_stdout, refuse_replacing
 from sedtool.cli.report import Report
 from sedtool.errors import SedtoolError
 from sedtool.events.names import fold, nearest_labels
 from sedtool.events.rule import EventRule
 from sedtool.events.vocabulary import choose_sources
+from sedtool.messages import warn
 from sedtool.models.catalogue import ModelSpec
 from sedtool.records import Event, Recording
+from sedtool.wording import quoted_few
 
 REFERENCE = Option(
     "--reference",
@@ -31,14 +33,14 @@ def labelled_recordings(
 
     With a label map or --label, the labels named there stay, even those that the reference never uses.
     """
-    from sedtool.formats.references import labels_of, match_recordings, read_references, respell, some
+    from sedtool.formats.readers.references import labels_of, match_recordings, read_references, respell
 
     if str(reference) == inputs.files_from == "-":
         raise SedtoolError("only one of --reference and --files-from can come from standard input")
     reported = list(dict.fromkeys(s.label for s in choose_sources(rule, spec.labels, spec.threshold)))
     matched = match_recordings(respell(read_references(reference), reported), inputs.recordings(report))
     for warning in matched.warnings():
-        report.warn(warning)
+        warn(warning)
     if not (used := labels_of(matched.events)):
         raise SedtoolError(f"{reference} has no events for these recordings")
     shared = set(used) & set(reported)
@@ -49,7 +51,7 @@ def labelled_recordings(
         source = "the label map" if rule.label_map else spec.name
         if not shared:
             raise SedtoolError(f"{source} has none of the reference's labels: {advice}")
-        report.warn(f"left out labels that {source} lacks: {some(unknown)}; {advice}")
+        warn(f"left out labels that {source} lacks: {quoted_few(unknown)}; {advice}")
     if not shared:
         raise SedtoolError("--label and --exclude leave none of the reference's labels")
     if not rule.label_map and not rule.labels:

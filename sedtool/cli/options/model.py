@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from sedtool.cli.groups import Group
+from sedtool.cli.options.groups import Group
 from sedtool.models.catalogue import MODELS
 from sedtool.models.settings import Device, ModelSettings, Precision
 

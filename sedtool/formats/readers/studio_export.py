@@ -7,9 +7,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from sedtool.errors import SedtoolError
-from sedtool.formats.event_tables import checked_events
 from sedtool.formats.label_studio import DATA_KEY
-from sedtool.formats.recording_names import path_in_url
+from sedtool.formats.readers.event_tables import checked_events
+from sedtool.formats.readers.recording_names import path_in_url
 from sedtool.records import Event
 
 _UPLOAD = re.compile(r"/data/upload/\d+/(?:[0-9a-f]{8}-)?(.+)")

@@ -12,7 +12,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sedtool.audio.find import find_recordings
-from sedtool.cli.groups import Group
+from sedtool.cli.options.groups import Group
 from sedtool.cli.report import Report
 from sedtool.errors import SedtoolError, cause_of
 from sedtool.records import Recording

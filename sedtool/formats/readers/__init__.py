@@ -1,0 +1,1 @@
+"""Reading annotations and results, whatever wrote them."""
