@@ -22,6 +22,7 @@ class Recording:
 
     path: Path
     name: str
+    folder: Path | None = field(default=None, compare=False)  # the outermost named folder that holds it
 
 
 @dataclass(frozen=True, slots=True)

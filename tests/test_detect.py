@@ -3,15 +3,18 @@
 import csv
 import io
 import json
+import ntpath
 import os
 import shutil
 from dataclasses import asdict
+from types import SimpleNamespace
 from urllib.parse import unquote_to_bytes
 
 import numpy as np
 import pytest
 
 import sedtool as package
+from sedtool.audio import find
 from sedtool.cli.main import COMMANDS
 from tests.conftest import SAMPLE_AUDIO, imports_torch
 from tests.sounds import RATE, STARTER, noise, records, tone, write
@@ -193,6 +196,30 @@ def test_lists_of_files(names, odd, monkeypatch):
     assert names("--files-from", "-", stdin="\0".join(ODD_NAMES).encode()) == ODD_NAMES
     (odd / "list.txt").write_bytes(f'\ufeff{ODD_NAMES[4]}\r\n\r\n"{ODD_NAMES[2]}" \r\n'.encode())
     assert names("--files-from", "list.txt", "--", "-dash.wav") == ODD_NAMES[::2]
+
+
+def test_wildcards_that_the_shell_left_are_expanded(names, sedtool, folder):
+    folder = folder.rename(folder.with_name("take [1]"))
+    assert names(folder / "?" / "*.wav", folder / "b" / "*.flac") == ["a/x.wav", "b/x.flac"]
+    assert "*.mp3 (No such file" in sedtool("detect", folder / "*.mp3", code=2).err
+
+
+def test_names_on_windows(monkeypatch):
+    monkeypatch.setattr(find, "os", SimpleNamespace(path=ntpath, sep="\\"))
+    assert find.namer([r"C:\rec\a", r"c:\Rec\b"])(r"c:\Rec\b\x.wav") == "b/x.wav"
+    name_of = find.namer([r"C:\rec", r"D:\rec", r"\\nas\field"])
+    paths = r"C:\rec\x.wav", r"D:\rec\x.wav", r"\\nas\field\x.wav"
+    assert list(map(name_of, paths)) == ["C/rec/x.wav", "D/rec/x.wav", "nas/field/x.wav"]
+
+
+def test_recordings_that_a_search_passes_over_are_named(sedtool, folder):
+    (folder / "night.wac").write_bytes(b"WAac" + bytes(60))
+    shutil.copy(folder / "a" / "x.wav", folder / "card.W4V")
+    shutil.copy(folder / "a" / "x.wav", folder / "REC0001")
+    (folder / "CONFIG.DAT").write_text("gain=3")
+    warning, summary = sedtool("detect", folder, *STARTER).err.splitlines()
+    assert all(word in warning for word in ("3 recordings", "convert", "night.wac", "card.W4V", "REC0001"))
+    assert "in 2 recordings" in summary
 
 
 def test_a_missing_path_fails_alone(names, folder):

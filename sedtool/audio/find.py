@@ -1,17 +1,17 @@
 """From the paths that a user names to a sorted list of recordings, each once."""
 
+import glob
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
+from sedtool.audio.suffixes import AUDIO_SUFFIXES, is_other_recording
 from sedtool.errors import SedtoolError, cause_of
+from sedtool.messages import warn
 from sedtool.records import Failure, Recording
-from sedtool.wording import first_few
+from sedtool.wording import first_few, plural
 
-_SOUND = "3g2 3ga 3gp aac ac3 aif aifc aiff amr ape au awb bwf caf eac3 flac m4a m4b mka mp2 mp3 oga ogg"
-_MORE_SOUND = "oggflac opus rf64 snd sph spx w64 wav wave weba wma wv"
-_VIDEO = "asf avi flv m2ts m4v mkv mov mp4 mpeg mpg mts ogv webm wmv"
-AUDIO_SUFFIXES = frozenset(f".{suffix}" for suffix in f"{_SOUND} {_MORE_SOUND} {_VIDEO}".split())
 # What Windows and file servers keep on a drive, hidden without a leading dot.
 _SYSTEM_FOLDERS = {"$RECYCLE.BIN", "System Volume Information", "lost+found", "@eaDir", "__MACOSX"}
 
@@ -30,15 +30,23 @@ def find_recordings(
         raise SedtoolError("no recordings given: name files or folders, or use --files-from")
     search = _Search()
     found = [path for start in inputs for path in search.under(start)]
+    if skipped := sorted(search.skipped.difference(inputs)):
+        warn(
+            f"skipped {plural(len(skipped), 'recording')} of a kind that is not read from folders; convert "
+            f"such files to WAV or FLAC: {first_few(skipped)}"
+        )
     if not found:
         raise SedtoolError(_nothing_found(inputs, search.faults))
-    anchors = [
-        path if os.path.isdir(path) else os.path.dirname(path) for path in inputs if os.path.exists(path)
-    ]
-    root = os.path.commonpath([*anchors, os.getcwd()] if listed else anchors).rstrip(os.sep) + os.sep
+    folders = set(filter(os.path.isdir, inputs))
+    anchors = [path if path in folders else os.path.dirname(path) for path in inputs if os.path.exists(path)]
+    name_of = namer([*anchors, os.getcwd()] if listed else anchors)
+
+    @cache
+    def named_folder(parent: str) -> Path | None:
+        return next((p for p in reversed([Path(parent), *Path(parent).parents]) if str(p) in folders), None)
 
     def recording(path: str) -> Recording:
-        return Recording(Path(path), path.removeprefix(root).replace(os.sep, "/"))
+        return Recording(Path(path), name_of(path), named_folder(os.path.dirname(path)))
 
     # Of two ways to one file, the one without links gives it its name.
     unique = {real: path for path, real in sorted(found, key=lambda way: (way[0] == way[1], way[0]))}
@@ -48,9 +56,29 @@ def find_recordings(
     ]
 
 
+def expand_wildcards(paths: Iterable[str]) -> list[str]:
+    """Windows' shells leave * and ? to the program. A pattern that matches nothing stays, and fails later."""
+    expanded = []
+    for path in paths:
+        is_pattern = ("*" in path or "?" in path) and not os.path.lexists(path)
+        expanded += (is_pattern and sorted(glob.glob(path.replace("[", "[[]")))) or [path]
+    return expanded
+
+
+def namer(anchors: list[str]) -> Callable[[str], str]:
+    """Names paths from below the anchors' shared folder. On several drives, each name starts with its own."""
+    try:
+        root = os.path.commonpath(anchors).rstrip(os.sep) + os.sep
+    except ValueError:
+        return lambda path: path.replace(":", "", 1).replace(os.sep, "/").lstrip("/?")
+    key = os.path.normcase(root)
+    return lambda path: path[len(root) * os.path.normcase(path).startswith(key) :].replace(os.sep, "/")
+
+
 class _Search:
     def __init__(self) -> None:
         self.faults: dict[str, str] = {}
+        self.skipped: set[str] = set()
         self._seen_folders: set[str] = set()
 
     def under(self, start: str) -> Iterator[tuple[str, str]]:
@@ -67,7 +95,10 @@ class _Search:
                     for entry in sorted(os.scandir(path), key=lambda entry: entry.name, reverse=True):
                         if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
                             continue
-                        is_audio = os.path.splitext(entry.name)[1].lower() in AUDIO_SUFFIXES
+                        suffix = os.path.splitext(entry.name)[1].lower()
+                        is_audio = suffix in AUDIO_SUFFIXES
+                        if not is_audio and is_other_recording(entry.path, suffix):
+                            self.skipped.add(entry.path)
                         if entry.is_symlink():
                             if is_audio or os.path.isdir(entry.path):
                                 linked.append(entry.path)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from sedtool.audio.find import AUDIO_SUFFIXES
+from sedtool.audio.suffixes import AUDIO_SUFFIXES
 from sedtool.cli.options.cluster import ClusterOption, open_pipeline
 from sedtool.cli.options.event import EventOptions
 from sedtool.cli.options.input import InputOptions

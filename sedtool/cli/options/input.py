@@ -11,7 +11,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from sedtool.audio.find import find_recordings
+from sedtool.audio.find import expand_wildcards, find_recordings
 from sedtool.cli.options.groups import Group
 from sedtool.cli.report import Report
 from sedtool.errors import SedtoolError, cause_of
@@ -85,7 +85,7 @@ def _inputs(
         raise SedtoolError(f"--shard is {shard!r}; give I/N with I from 1 to N, such as 2/8")
     if "" in (paths or ()):  # an unset shell variable must not mean the whole working folder
         raise SedtoolError("a path is empty; use . for the working folder")
-    return Inputs(paths or [], files_from, settle, (int(index), int(count)))
+    return Inputs(expand_wildcards(paths or ()), files_from, settle, (int(index), int(count)))
 
 
 InputOptions = Annotated[Inputs, Group(_inputs)]

@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import TypeAlias
 from urllib.parse import unquote, unquote_plus
 
-from sedtool.audio.find import AUDIO_SUFFIXES
+from sedtool.audio.suffixes import AUDIO_SUFFIXES
 from sedtool.errors import SedtoolError
 from sedtool.messages import warn
 
