@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import DATA, MN04, SEDTOOL, Command, workspace
-from sedtool.formats.readers.references import labels_of, read_references
+from sedtool.annotations import labels_of
+from sedtool.formats.readers.references import read_references
 from sedtool.formats.text import delimited
 
 MODELS = {"mn04": MN04, "starter": ("--model", "starter")}

@@ -1,11 +1,17 @@
 """What a reference, or a table of results, says about one recording. Every reader gives this record."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Self
 
+from sedtool.errors import SedtoolError
+from sedtool.messages import warn
 from sedtool.records import Event
 
 WHOLE_RECORDING = ((0.0, math.inf),)
+OVERRUN_S = 0.5  # decoders and editors disagree by less than this on where a recording ends
+_SHORTEST_EVENT_S = 1e-6
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,3 +24,62 @@ class Annotations:
     unsure: tuple[Event, ...] = ()  # where the annotator could not tell whether the label is there
     sha256: str | None = None
     duration_s: float | None = None
+    # The Raven table whose times still run on from earlier recordings. Matching to recordings clears it.
+    sequence: str | None = None
+
+    @property
+    def labels(self) -> set[str]:
+        """Those that the recording is said to have, with times or without."""
+        return {event.label for event in self.events}.union(self.tags)
+
+    def relabelled(self, new_label: Callable[[str], str | None]) -> Self:
+        """Labels that become None are left out."""
+
+        def changed(events: Iterable[Event]) -> tuple[Event, ...]:
+            labelled = ((event, new_label(event.label)) for event in events)
+            return tuple(e if label == e.label else replace(e, label=label) for e, label in labelled if label)
+
+        tags = tuple(dict.fromkeys(filter(None, map(new_label, self.tags))))
+        return replace(self, events=changed(self.events), tags=tags, unsure=changed(self.unsure))
+
+    def retimed(self, new_time_s: Callable[[float], float]) -> Self:
+        def moved(event: Event) -> Event:
+            onset_s = new_time_s(event.onset_s)
+            offset_s = max(new_time_s(event.offset_s), onset_s + _SHORTEST_EVENT_S)
+            return replace(event, onset_s=onset_s, offset_s=offset_s)
+
+        checked_s = tuple(
+            (start and new_time_s(start), end if math.isinf(end) else new_time_s(end))
+            for start, end in self.checked_s
+        )
+        events, unsure = tuple(map(moved, self.events)), tuple(map(moved, self.unsure))
+        return replace(self, events=events, unsure=unsure, checked_s=checked_s)
+
+    def clipped(self, duration_s: float) -> Self:
+        """Cut to the recording's length. Raises if an event ends well past that."""
+
+        def within(events: Iterable[Event]) -> Iterable[Event]:
+            for event in events:
+                if event.offset_s <= duration_s:
+                    yield event
+                    continue
+                span = (
+                    f"{self.recording}: {event.label!r} runs from {event.onset_s:g} to {event.offset_s:g} s"
+                )
+                if event.offset_s > duration_s + OVERRUN_S:
+                    raise SedtoolError(
+                        f"{span}, past the recording's end at {duration_s:g} s; check that the times are "
+                        "seconds from its start, and that it is the recording that was labelled"
+                    )
+                if event.onset_s < duration_s:
+                    yield replace(event, offset_s=duration_s)
+                else:
+                    warn(f"{span}, after the recording's end at {duration_s:g} s, and is left out")
+
+        events, unsure = tuple(within(self.events)), tuple(within(self.unsure))
+        return replace(self, events=events, unsure=unsure, duration_s=duration_s)
+
+
+def labels_of(annotations: Iterable[Annotations]) -> list[str]:
+    """Also those of which an annotator was unsure."""
+    return sorted({label for one in annotations for label in (*one.labels, *(e.label for e in one.unsure))})

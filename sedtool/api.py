@@ -1,7 +1,7 @@
 """The Python interface."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields, replace
 from typing import Any, Self, TypedDict, Unpack
 
@@ -34,6 +34,7 @@ class Options(TypedDict, total=False):
     labels: Iterable[str]
     exclude: Iterable[str]
     label_map: StrPath | None
+    columns: Mapping[str, str]
     plain: bool
     collapse: bool
     max_labels: int | None
@@ -52,13 +53,16 @@ class Detector:
 
     def __init__(self, **options: Unpack[Options]) -> None:
         from sedtool.formats.label_map import read_label_map
+        from sedtool.formats.readers.columns import Columns
         from sedtool.pipeline import Pipeline  # keeps `import sedtool` cheap
 
         given: dict[str, Any] = dict(options)
         for name in given.keys() & {"labels", "exclude"}:
             given[name] = (given[name],) if isinstance(given[name], str) else tuple(given[name])
+        columns = Columns(given.pop("columns", {}).items())
         if (label_map := given.pop("label_map", None)) is not None:
-            given["label_map"] = read_label_map(label_map)
+            given["label_map"] = read_label_map(label_map, columns)
+        columns.refuse_unused()
         model = {field.name: given.pop(field.name) for field in fields(ModelSettings) if field.name in given}
         self._pipeline = Pipeline(ModelSettings(**model), EventRule(**given))
 

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from sedtool.cli.options.reference import REFERENCE
+from sedtool.annotations import labels_of
+from sedtool.cli.options.reference import REFERENCE, TableOptions, Tables
 from sedtool.cli.report import ReportOptions
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import encode, to_json
@@ -25,6 +26,7 @@ def evaluate(
     ],
     *,
     reference: Annotated[Path | None, REFERENCE] = None,
+    tables: TableOptions,
     known_labels: Annotated[
         bool, Option("--known-labels", help="Leave out predicted labels that the reference never uses.")
     ] = False,
@@ -46,7 +48,7 @@ def evaluate(
     if reference is None:
         text, data = _corrections(predictions)
     else:
-        text, data = _scores(predictions, reference, known_labels, segment, collar)
+        text, data = _scores(predictions, reference, tables, known_labels, segment, collar)
     sys.stdout.buffer.write(encode(text if format_name == "table" else to_json(data) + "\n"))
 
 
@@ -67,25 +69,28 @@ def _corrections(export: Path) -> tuple[str, dict[str, Any]]:
 
 
 def _scores(
-    predictions: Path, reference: Path, known_labels: bool, segment_s: float, collar_s: float
+    predictions: Path, reference: Path, tables: Tables, known_labels: bool, segment_s: float, collar_s: float
 ) -> tuple[str, dict[str, Any]]:
-    from sedtool.formats.readers.recording_names import match_names
-    from sedtool.formats.readers.references import labels_of, read_references, respell
+    from sedtool.formats.readers.matching import match_predictions
+    from sedtool.formats.readers.references import respell
     from sedtool.quality.metrics import Tally
     from sedtool.quality.tables import tally_data, tally_text
 
     if str(predictions) == str(reference) == "-":
         raise SedtoolError("only one of the predictions and the reference can come from standard input")
-    truths = read_references(reference)
-    guesses = respell(read_references(predictions), known := labels_of(truths))
-    names = {truth: guess for guess, truth in match_names(list(guesses), list(truths)).items()}
-    unknown = set(labels_of({name: guesses[name] for name in names.values()})) - set(known)
-    tally, ignored = Tally(segment_s, collar_s), unknown if known_labels else set()
-    for name, truth in truths.items():
-        guess = guesses[names[name]] if name in names else ()
-        tally.add(truth, [event for event in guess if event.label not in ignored])
+    truths = tables.read(reference)
+    guesses = respell(tables.read(predictions, as_predictions=True), known := labels_of(truths))
+    tables.columns.refuse_unused()
+    pairs, unpaired = match_predictions(truths, guesses)
+    unknown = set(labels_of(guess for _, guess in pairs if guess)) - set(known)
+    tally = Tally(segment_s, collar_s)
+    for truth, guess in pairs:
+        if guess and known_labels:
+            guess = guess.relabelled(lambda label: None if label in unknown else label)
+        tally.add(truth, guess.events if guess else (), guess.tags if guess else ())
 
-    unpredicted, unlabelled = sorted(truths.keys() - names), sorted(guesses.keys() - names.values())
+    unpredicted = sorted(truth.recording for truth, guess in pairs if not guess)
+    unlabelled, matched = sorted(guess.recording for guess in unpaired), len(pairs) - len(unpredicted)
     if unpredicted:
         count = plural(len(unpredicted), "recording")
         warn(f"no predictions for {count}, whose events count as missed: {quoted_few(unpredicted)}")
@@ -97,6 +102,8 @@ def _scores(
             f"{plural(len(unknown), 'predicted label')} that the reference never uses count as wrong, "
             f"unless you give --known-labels: {quoted_few(sorted(unknown))}"
         )
-    note(f"compared {plural(len(names), 'recording')}")
-    recordings = {"matched": len(names), "only_in_reference": unpredicted, "only_in_predictions": unlabelled}
+    if untimed := sum(not truth.checked_s for truth in truths):
+        note(f"the labels of {plural(untimed, 'recording')} have no times, and count only at the label level")
+    note(f"compared {plural(matched, 'recording')}")
+    recordings = {"matched": matched, "only_in_reference": unpredicted, "only_in_predictions": unlabelled}
     return tally_text(tally), tally_data(tally) | {"recordings": recordings}

@@ -10,7 +10,7 @@ from sedtool.cli.options.degradation import Seed
 from sedtool.cli.options.event import EventOptions
 from sedtool.cli.options.input import InputOptions
 from sedtool.cli.options.model import ModelOptions
-from sedtool.cli.options.reference import REFERENCE, labelled_recordings
+from sedtool.cli.options.reference import REFERENCE, TableOptions, labelled_recordings, require_times
 from sedtool.cli.options.sweep import SweepOptions
 from sedtool.cli.output import check_suffix, print_result, refuse_replacing
 from sedtool.cli.report import ReportOptions
@@ -30,6 +30,7 @@ def robustness(
     *,
     seed: Seed = 0,
     reference: Annotated[Path | None, REFERENCE] = None,
+    tables: TableOptions,
     level: Annotated[
         Literal["label", "segment", "event"], Option(help="The F1 that is the score.")
     ] = "label",
@@ -68,7 +69,8 @@ def robustness(
         raise SedtoolError(f"--fail-under is {fail_under:g}; give a score from 0 to 1")
     references = None
     if reference:
-        references, rule = labelled_recordings(inputs, reference, model.spec, rule, report)
+        references, rule = labelled_recordings(inputs, reference, tables, model.spec, rule, report)
+        require_times(references.values(), "--level", level)
     recordings = inputs.recordings(report) if references is None else list(references)
     read = [*(recording.path for recording in recordings), *filter(None, [reference])]
     refuse_replacing([output, json_path], [*read, *(reference.rglob("*.json") if reference else ())])

@@ -8,7 +8,13 @@ from typer import Option
 from sedtool.cli.options.event import EventOptions
 from sedtool.cli.options.input import InputOptions
 from sedtool.cli.options.model import ModelOptions
-from sedtool.cli.options.reference import REFERENCE, labelled_recordings, result_file
+from sedtool.cli.options.reference import (
+    REFERENCE,
+    TableOptions,
+    labelled_recordings,
+    require_times,
+    result_file,
+)
 from sedtool.cli.report import ReportOptions
 from sedtool.errors import SedtoolError
 from sedtool.messages import note, warn
@@ -19,6 +25,7 @@ def tune(
     inputs: InputOptions,
     *,
     reference: Annotated[Path, REFERENCE],
+    tables: TableOptions,
     metric: Annotated[
         Literal["label", "segment", "event"],
         Option(help="The F1 to raise. For long recordings, take segment, with --keep all."),
@@ -42,7 +49,8 @@ def tune(
     from sedtool.quality.tables import aligned
     from sedtool.quality.tuning import FEWEST_RECORDINGS, Tuner
 
-    truths, rule = labelled_recordings(inputs, reference, model.spec, rule, report)
+    truths, rule = labelled_recordings(inputs, reference, tables, model.spec, rule, report)
+    require_times(truths.values(), "--metric", metric)
     if len(truths) < 2:
         raise SedtoolError(
             "one labelled recording cannot show a gain; give at least two, or better a hundred"
@@ -51,7 +59,7 @@ def tune(
     with Pipeline(model, rule) as pipeline, result_file(output, reference, list(truths)) as file:
         for detection in report.detections(pipeline.run, list(truths)):
             assert detection.scores
-            tuner.add(detection.scores, truths[detection.recording])
+            tuner.add(detection.scores, truths[detection.recording].clipped(detection.audio.duration_s))
         tuned = tuner.result()
         write_label_map(file, tuned.rows)
     rows = [

@@ -7,12 +7,14 @@ from typing import Literal
 
 import numpy as np
 
+from sedtool.annotations import WHOLE_RECORDING, Annotations
 from sedtool.events.clutter import covered_shares, group_by_label
 from sedtool.events.find import EventFinder
+from sedtool.quality.metrics import COLLAR_S, judged_events
 from sedtool.records import Event, Floats, Scores
 
 _FAINTEST_SCORE = 1e-5
-_NOTHING = -3.0  # stands in for a label's relative log score where there is no label to compare with
+_NOTHING = -3.0  # the relative log score to compare with where a span has no rival label
 _MOSTLY = 0.5
 
 
@@ -45,15 +47,21 @@ class Auditor:
         self._finder = finder
         self._numbers = {label: number for number, label in enumerate(finder.labels)}
         self._columns = [source.column for source in finder.sources]
-        self._owners = np.array([self._numbers[source.label] for source in finder.sources])
+        self._source_labels = np.array([self._numbers[source.label] for source in finder.sources])
         self._thresholds = np.array([source.threshold for source in finder.sources], np.float32)
-        # Where each label is given. Its threshold counts as one such score, which steadies rare labels.
+        # Each label's scores where the reference has it. The threshold counts as one, to steady rare labels.
         self._given_log_scores = [[prior] for prior in self._logs_by_label(self._thresholds).tolist()]
         self._suspects: dict[str, list[_Suspect]] = {}
+        self.labels_given = 0
 
-    def add(self, recording: str, reference: Sequence[Event], runs: Sequence[Scores]) -> None:
-        """The first run is of the recording as it is."""
-        events = [*reference, *self._always_heard(runs)]
+    def add(self, recording: str, annotations: Annotations, runs: Sequence[Scores]) -> None:
+        """The first run is of the recording as it is. A label without times is taken to span all of it."""
+        untimed = sorted(set(annotations.tags) - {event.label for event in annotations.events})
+        reference = [*annotations.events, *(Event(label, 0, runs[0].duration_s) for label in untimed)]
+        self.labels_given += len(reference)
+        events, unsure = list(reference), group_by_label(annotations.unsure)
+        for label, heard in self._always_heard(runs).items():
+            events += judged_events(heard, annotations.checked_s or WHOLE_RECORDING, unsure[label], COLLAR_S)
         shares = np.zeros((len(events), len(self._numbers)), np.float32)
         for label, group in group_by_label(reference).items():
             shares[:, self._numbers[label]] = covered_shares(events, group)
@@ -63,7 +71,7 @@ class Auditor:
             log_scores = np.mean([self._logs_by_label(run) for run in peaks], axis=0)
             if is_given:
                 self._given_log_scores[number].append(log_scores[number])
-                is_fine = (peaks >= self._thresholds)[:, self._owners == number].any()
+                is_fine = (peaks >= self._thresholds)[:, self._source_labels == number].any()
             else:
                 is_fine = shares[place, number] > 0
             if not is_fine:
@@ -71,7 +79,7 @@ class Auditor:
                 self._suspects.setdefault(recording, []).append(suspect)
 
     def findings(self) -> list[Finding]:
-        """The most doubtful first. Models are shy of some labels, so each is judged by its usual score."""
+        """The most doubtful first. Some labels always score low, so each is judged by its usual score."""
         usual = np.array([np.median(seen) for seen in self._given_log_scores], np.float32)
         findings = []
         for recording, suspects in self._suspects.items():
@@ -100,14 +108,14 @@ class Auditor:
         figures = round(float(doubt), 2), round(math.exp(suspect.log_scores[number]), 4)
         return Finding(recording, event.onset_s, event.offset_s, event.label, kind, *figures, sounds_like)
 
-    def _always_heard(self, runs: Sequence[Scores]) -> list[Event]:
+    def _always_heard(self, runs: Sequence[Scores]) -> dict[str, list[Event]]:
         heard = group_by_label(self._finder(runs[0]))
         for scores in runs[1:]:
             again = group_by_label(self._finder(scores))
             for label, events in heard.items():
                 shares = covered_shares(events, again[label])
                 events[:] = [event for event, share in zip(events, shares, strict=True) if share >= _MOSTLY]
-        return [event for events in heard.values() for event in events]
+        return heard
 
     def _peaks(self, scores: Scores, event: Event) -> Floats:
         """For each source. All are 0 for an event past the recording's end."""
@@ -117,5 +125,5 @@ class Auditor:
 
     def _logs_by_label(self, by_source: Floats) -> Floats:
         highest = np.full(len(self._numbers), _FAINTEST_SCORE, np.float32)
-        np.maximum.at(highest, self._owners, by_source)
+        np.maximum.at(highest, self._source_labels, by_source)
         return np.log(highest)

@@ -1,17 +1,22 @@
 """Label, segment and event precision, recall and F1. The last two are sed_eval's (Mesaros et al. 2016)."""
 
 import math
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
+from sedtool.annotations import WHOLE_RECORDING, Annotations
 from sedtool.events.clutter import group_by_label
+from sedtool.quality.event_pairs import count_pairs
+from sedtool.quality.intervals import Intervals, difference, intersection, length, union
 from sedtool.records import Event
 
 LEVELS = ("label", "segment", "event")
 SEGMENT_S = 1.0
 COLLAR_S = 0.2
-OFFSET_SHARE = 0.2  # of the reference event's length, where that is more than the collar
+_MOSTLY = 0.5
+
+Spans: TypeAlias = Sequence[tuple[float, float]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,60 +51,68 @@ class Tally:
     collar_s: float = COLLAR_S
     by_label: dict[str, dict[str, Counts]] = field(default_factory=dict)  # label, then level
 
-    def add(self, reference: Iterable[Event], predicted: Iterable[Event]) -> None:
-        truths, guesses = group_by_label(reference), group_by_label(predicted)
-        for label in sorted({*truths, *guesses}):
+    def add(
+        self, reference: Annotations, predicted: Iterable[Event], predicted_tags: Sequence[str] = ()
+    ) -> None:
+        """A prediction can always be a hit, but it is a false alarm only where the reference can tell."""
+        truths, guesses, unsure = map(group_by_label, (reference.events, predicted, reference.unsure))
+        for label in sorted({*truths, *guesses, *reference.tags, *predicted_tags}):
             truth, guess = truths[label], guesses[label]
-            counts = self.by_label.setdefault(label, dict.fromkeys(LEVELS, Counts()))
-            counts["label"] += Counts(int(bool(truth and guess)), int(bool(guess)), int(bool(truth)))
-            in_truth, in_guess = self._segments(truth), self._segments(guess)
-            counts["segment"] += Counts(
-                in_truth + in_guess - self._segments(truth + guess), in_guess, in_truth
+            judged = judged_events(
+                guess, reference.checked_s or WHOLE_RECORDING, unsure[label], self.collar_s
             )
-            counts["event"] += Counts(self._matches(truth, guess), len(guess), len(truth))
+            is_true, is_tagged = bool(truth) or label in reference.tags, label in predicted_tags
+            is_found = (
+                bool(guess or is_tagged) if is_true else bool(judged or (is_tagged and not unsure[label]))
+            )
+            counts = self.by_label.setdefault(label, dict.fromkeys(LEVELS, Counts()))
+            counts["label"] += Counts(int(is_true and is_found), int(is_found), int(is_true))
+            # A label without times may be anywhere in its recording.
+            checked_s = reference.checked_s if truth or not is_true else ()
+            counts["segment"] += self._segment_counts(truth, guess, checked_s, unsure[label])
+            counts["event"] += self._event_counts(truth, guess, judged if checked_s else [])
 
     def overall(self, level: str) -> Counts:
         """Micro-averaged: the labels' counts are added up first."""
         return sum((counts[level] for counts in self.by_label.values()), Counts())
 
-    def _segments(self, events: list[Event]) -> int:
-        """How many segments the events touch."""
-        count = reached = 0
-        for event in sorted(events, key=lambda event: event.onset_s):
-            start, stop = (
-                math.floor(event.onset_s / self.segment_s),
-                math.ceil(event.offset_s / self.segment_s),
-            )
-            count += max(0, stop - max(start, reached))
-            reached = max(reached, stop)
-        return count
+    def _segment_counts(
+        self, truth: list[Event], guess: list[Event], checked_s: Spans, unsure: list[Event]
+    ) -> Counts:
+        in_truth, in_guess, in_doubt = (self._segments(_spans(events)) for events in (truth, guess, unsure))
+        hits = length(intersection(in_guess, in_truth))
+        wrong = intersection(difference(in_guess, union(in_truth + in_doubt)), self._segments(checked_s))
+        return Counts(int(hits), int(hits + length(wrong)), int(length(in_truth)))
 
-    def _matches(self, truth: list[Event], guess: list[Event]) -> int:
-        """The most pairs that can be made, with each event in one at most."""
-        guess = sorted(guess, key=lambda event: event.onset_s)
-        onsets, reach_s = [event.onset_s for event in guess], 2 * self.collar_s
-        pairs = [
-            (row, column)
-            for row, true in enumerate(truth)
-            for column in range(
-                bisect_left(onsets, true.onset_s - reach_s), bisect_right(onsets, true.onset_s + reach_s)
-            )
-            if abs(true.onset_s - guess[column].onset_s) <= self.collar_s
-            and abs(true.offset_s - guess[column].offset_s)
-            <= max(self.collar_s, OFFSET_SHARE * true.duration_s)
-        ]
-        rows, columns = [row for row, _ in pairs], [column for _, column in pairs]
-        if len(set(rows)) == len(set(columns)) == len(pairs):
-            return len(pairs)
-        from scipy.sparse import csgraph, csr_array
+    def _event_counts(self, truth: list[Event], guess: list[Event], judged: list[Event]) -> Counts:
+        hits = count_pairs(truth, guess, self.collar_s)
+        judged_hits = hits if len(judged) == len(guess) else count_pairs(truth, judged, self.collar_s)
+        return Counts(hits, hits + len(judged) - judged_hits, len(truth))
 
-        graph = csr_array(([True] * len(pairs), (rows, columns)))
-        return int((csgraph.maximum_bipartite_matching(graph) >= 0).sum())
+    def _segments(self, spans_s: Spans) -> Intervals:
+        """The numbers of the segments that the spans touch."""
+        return union(
+            (math.floor(start / self.segment_s), end if math.isinf(end) else math.ceil(end / self.segment_s))
+            for start, end in spans_s
+        )
 
 
-def compare(pairs: Iterable[tuple[Sequence[Event], Sequence[Event]]]) -> Tally:
-    """From each recording's (reference, predicted) events."""
-    tally = Tally()
-    for reference, predicted in pairs:
-        tally.add(reference, predicted)
-    return tally
+def judged_events(events: list[Event], checked_s: Spans, unsure: list[Event], collar_s: float) -> list[Event]:
+    """Those of one label that lie mostly in checked time, and neither in nor on a span marked unsure."""
+    if not unsure and checked_s == WHOLE_RECORDING:
+        return events
+    in_doubt = union(_spans(unsure))
+    sure_s = difference(union(checked_s), in_doubt)
+
+    def is_judged(event: Event) -> bool:
+        span = _spans([event])
+        # A short unsure call can be found with edges that lie well outside it, yet within the collar.
+        near = [Event(event.label, *part) for part in intersection(span, in_doubt)]
+        is_sure = length(intersection(span, sure_s)) > _MOSTLY * event.duration_s
+        return is_sure and not count_pairs(near, [event], collar_s)
+
+    return list(filter(is_judged, events))
+
+
+def _spans(events: Iterable[Event]) -> Intervals:
+    return [(event.onset_s, event.offset_s) for event in events]

@@ -1,16 +1,16 @@
 """Choosing each label's threshold from reference labels, and estimating the gain on recordings held out."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sedtool.annotations import Annotations
 from sedtool.events.find import EventFinder
 from sedtool.events.rule import EventRule, MapRow
 from sedtool.quality.metrics import Tally
-from sedtool.records import Event, Scores
+from sedtool.records import Scores
 
 FEWEST_RECORDINGS = 5  # with a label, for it to get a threshold of its own
 FOLDS = 5
@@ -19,8 +19,10 @@ FOLDS = 5
 _CANDIDATES = [float(f"{score:.2g}") for score in 1 / (1 + np.exp(-np.linspace(-6, 3, 28)))]
 _PLACES = np.arange(len(_CANDIDATES))
 _BLUR_PLACES = 2.0
+# Penalties on the squared distance, in candidates, from the threshold that is best for all labels together
+# and from the one in use. The second only settles near ties, as when no threshold gives a false alarm.
 _PULL_TO_SHARED = 0.002
-_PULL_TO_USUAL = 0.0001  # only settles near ties, as when no false alarm was seen at any threshold
+_PULL_TO_USUAL = 0.0001
 
 _Counts: TypeAlias = NDArray[np.float64]  # the last axis holds hits, predicted and reference
 
@@ -65,9 +67,10 @@ class Tuner:
         usual = np.median([source.threshold for source in before.sources])
         self._usual = int(np.abs(np.subtract(_CANDIDATES, usual)).argmin())
 
-    def add(self, scores: Scores, reference: Sequence[Event]) -> None:
+    def add(self, scores: Scores, reference: Annotations) -> None:
         fold, self._added = self._added % FOLDS, self._added + 1
-        self._examples[fold, [self._numbers[event.label] for event in reference]] += 1  # once for each label
+        shown = reference.labels if self._level == "label" else {event.label for event in reference.events}
+        self._examples[fold, [self._numbers[label] for label in shown]] += 1
         for place, finder in enumerate(self._finders):
             (tally := Tally()).add(reference, finder(scores))
             for label, levels in tally.by_label.items():
@@ -87,8 +90,8 @@ class Tuner:
         )
         after = np.sum(
             [
-                fold[numbers, _choose(total - fold, examples - held, self._usual)]
-                for fold, held in zip(counts, self._examples, strict=True)
+                fold[numbers, _choose(total - fold, examples - held_out, self._usual)]
+                for fold, held_out in zip(counts, self._examples, strict=True)
             ],
             axis=0,
         )

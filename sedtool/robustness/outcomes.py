@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from statistics import fmean
 
+from sedtool.annotations import Annotations
 from sedtool.events.clutter import group_by_label
 from sedtool.quality.metrics import Tally
 from sedtool.records import Event
@@ -16,13 +17,13 @@ from sedtool.records import Event
 class Heard:
     """One recording under one condition. `expected` is the baseline, moved as the sound was."""
 
-    expected: Sequence[Event]
+    expected: Annotations
     events: Sequence[Event]
     peaks: Mapping[str, float]  # each baseline label's highest score, whether or not it made an event
 
     @property
     def kept(self) -> set[str]:
-        return {event.label for event in self.expected} & {event.label for event in self.events}
+        return self.expected.labels & {event.label for event in self.events}
 
 
 @dataclass
@@ -39,7 +40,7 @@ class Outcome:
         self.tally.add(heard.expected, heard.events)
         self.survivors.update(heard.kept & clean.kept)
         self.confidence_drops += [clean.peaks[label] - heard.peaks[label] for label in sorted(clean.kept)]
-        for expected, found in _overlapping_pairs(heard.expected, heard.events):
+        for expected, found in _overlapping_pairs(heard.expected.events, heard.events):
             self.onset_shifts_s.append(abs(found.onset_s - expected.onset_s))
             self.offset_shifts_s.append(abs(found.offset_s - expected.offset_s))
 

@@ -2,9 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain
 
+from sedtool.annotations import Annotations
 from sedtool.audio.decode import open_audio
 from sedtool.audio.sound import Sound
 from sedtool.degradations.degrade import Degraded, Degrader
@@ -12,7 +13,7 @@ from sedtool.errors import RecordingError, cause_of
 from sedtool.grid import RATE_HZ
 from sedtool.messages import warn
 from sedtool.pipeline import Pipeline
-from sedtool.records import AudioFacts, Detection, Event, Failure, Floats, Recording, Scores
+from sedtool.records import AudioFacts, Detection, Failure, Floats, Recording, Scores
 from sedtool.robustness.conditions import CLEAN, Condition
 from sedtool.robustness.examples import Examples
 from sedtool.robustness.outcomes import Heard, Outcome
@@ -21,7 +22,6 @@ from sedtool.store.identity import sha256_of
 
 LONGEST_HOURS = 3  # the model is given each degraded copy whole
 _LONG_SAMPLES = 120 * RATE_HZ
-_SHORTEST_EVENT_S = 1e-6
 
 
 _Clock = Callable[[float], float]  # from a time in the clean recording to one in its copy
@@ -46,7 +46,7 @@ class Sweep:
         pipeline: Pipeline,
         conditions: Sequence[Condition],
         seed: int,
-        references: Mapping[Recording, Sequence[Event]] | None,
+        references: Mapping[Recording, Annotations] | None,
         *,
         with_examples: bool,
     ) -> None:
@@ -108,12 +108,13 @@ class Sweep:
         if trial.fault:
             return
         events = self._pipeline.find_events(scores)
-        if self._references is not None:
-            baseline = self._references[trial.recording]
+        if condition != CLEAN:
+            baseline = trial.heard[CLEAN].expected
+        elif self._references is not None:
+            baseline = self._references[trial.recording].clipped(scores.duration_s)
         else:
-            baseline = events if condition == CLEAN else trial.heard[CLEAN].events
-        expected = [_moved(event, new_time_s) for event in baseline]
-        trial.heard[condition] = Heard(expected, events, self._peaks(scores, baseline))
+            baseline = Annotations(trial.recording.name, tuple(events))
+        trial.heard[condition] = Heard(baseline.retimed(new_time_s), events, self._peaks(scores, baseline))
 
     def _finished(self, waiting: deque[_Trial]) -> Iterator[Detection | Failure]:
         """Counted only now, so that a recording which fails half-way is in no condition's figures."""
@@ -140,8 +141,8 @@ class Sweep:
         sha256 = sha256_of(recording.path)
         return sound, AudioFacts(sound.duration_s, stream.rate_hz, sha256, channel, tuple(stream.warnings))
 
-    def _peaks(self, scores: Scores, baseline: Sequence[Event]) -> dict[str, float]:
-        peaks = dict.fromkeys((event.label for event in baseline), 0.0)
+    def _peaks(self, scores: Scores, baseline: Annotations) -> dict[str, float]:
+        peaks = dict.fromkeys(baseline.labels, 0.0)
         for source in self._pipeline.find_events.sources:
             if source.label in peaks:
                 peaks[source.label] = max(peaks[source.label], float(scores.values[:, source.column].max()))
@@ -155,13 +156,6 @@ class Sweep:
             self.examples = trial.examples = Examples(trial.recording.name, event, trial.heard)
             self.examples.cut(CLEAN, samples, float)
             self._needs_examples = False
-
-
-def _moved(event: Event, new_time_s: _Clock) -> Event:
-    onset_s = new_time_s(event.onset_s)
-    return replace(
-        event, onset_s=onset_s, offset_s=max(new_time_s(event.offset_s), onset_s + _SHORTEST_EVENT_S)
-    )
 
 
 def _check_length(duration_s: float) -> None:

@@ -3,7 +3,8 @@
 import pytest
 
 from benchmarks import quality
-from sedtool.formats.readers.references import labels_of, read_references
+from sedtool.annotations import labels_of
+from sedtool.formats.readers.references import read_references
 
 
 @pytest.fixture(autouse=True)

@@ -4,6 +4,7 @@ import sedtool as api
 from sedtool.events.rule import MapRow
 from sedtool.formats.label_map import read_label_map, write_label_map
 from tests.conftest import SAMPLE_AUDIO, imports_torch
+from tests.quality.conftest import CASES
 from tests.sounds import STARTER, records
 
 ROWS = (MapRow("Baby cry, infant cry", "아기", 0.25), MapRow("Dog", "Pet"), MapRow("Cat", "Pet", 0.5))
@@ -79,3 +80,45 @@ def test_the_top_event_is_chosen_after_mapping(sedtool, saved):
     top = max(every, key=lambda event: event["confidence"] * (event["offset_s"] - event["onset_s"]))
     assert records(sedtool(*detect))[0]["events"] == [top]
     assert api.detect(street, model="starter", label_map=path)[0].events == (api.Event(**top),)
+
+
+def test_headings_in_other_words_apply_both_the_mapping_and_the_threshold(sedtool):
+    path = CASES / "label-map-headings" / "map.csv"
+    assert read_label_map(path) == (MapRow("Speech", "Voice", 0.99),)
+    detect = "detect", SAMPLE_AUDIO, *STARTER, "--keep", "all", "--format", "jsonl"
+    mapped = [event for record in records(sedtool(*detect, "--labels", path)) for event in record["events"]]
+    plain = records(sedtool(*detect, "--label", "Speech", "--threshold", 0.99))
+    assert mapped == [event | {"label": "Voice"} for record in plain for event in record["events"]] != []
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [
+        ("model label,Ziel,threshold", {"project-label": "Ziel"}),
+        ("model label,project label,Grenze", {"threshold": "Grenze"}),
+        ("Quelle,Ziel,Grenze", {"model-label": "Quelle", "project-label": "Ziel", "threshold": "Grenze"}),
+        (
+            "model label,label,project label,threshold",
+            {"project-label": "label", "threshold": "project label"},
+        ),
+    ],
+)
+def test_unknown_headings_are_listed_and_column_settles_them(sedtool, saved, header, columns):
+    path = saved(f"{header}\nSpeech,Voice,0.4\n")
+    config = "config", *STARTER[:2], "--labels", path
+    err = sedtool(*config, code=2).err
+    assert all(repr(heading) in err for heading in header.split(",")) and "--column" in err
+    assert '"Voice"' in sedtool(*config, *(f"--column={role}={name}" for role, name in columns.items())).out
+    (found,) = api.detect(SAMPLE_AUDIO / "reading.wav", model="starter", label_map=path, columns=columns)
+    assert [event.label for event in found.events] == ["Voice"]
+
+
+def test_a_column_with_no_role_is_named(sedtool, saved):
+    config = "config", *STARTER[:2], "--labels"
+    assert "warning" in sedtool(*config, saved("model,project,threshold,Owner\nSpeech,Voice,0.4,Al\n")).err
+    assert '"Speech"' in sedtool(*config, saved("model,Owner\nSpeech,Al\n"), "--column", "project-label=").out
+    assert (
+        "fits no label map"
+        in sedtool(*config, saved("Speech,Voice\n"), "--column", "threshold=x", code=2).err
+    )
+    assert "fits no table" in sedtool(*config, saved("Speech,Voice\n"), "--column", "onset=x", code=2).err

@@ -1,10 +1,14 @@
 import sys
+import tracemalloc
 import types
 
 import numpy as np
 import pytest
+from scipy.sparse import csgraph, csr_array
 
-from sedtool.quality.metrics import Tally, compare
+from sedtool.annotations import Annotations
+from sedtool.quality.event_pairs import count_pairs
+from sedtool.quality.metrics import Tally
 from sedtool.records import Event
 
 LABELS = ["Cat", "Dog", "Speech"]
@@ -45,7 +49,8 @@ def test_segment_and_event_figures_equal_sed_evals(sed_eval, segment_s, collar_s
     }
     ours, rng = Tally(segment_s, collar_s), np.random.default_rng(0)
     for _ in range(60):
-        ours.add(*(pair := recording(rng)))
+        truth, guesses = pair = recording(rng)
+        ours.add(Annotations("a", tuple(truth)), guesses)
         for metrics in theirs.values():
             metrics.evaluate(
                 *(
@@ -67,5 +72,31 @@ def test_segment_and_event_figures_equal_sed_evals(sed_eval, segment_s, collar_s
 
 def test_label_figures_ignore_times_and_repeats():
     truth = [Event("Dog", 0, 1), Event("Dog", 2, 3), Event("Cat", 0, 1)]
-    counts = compare([(truth, [Event("Dog", 8, 9)]), ([], [Event("Dog", 0, 1)])]).overall("label")
+    (tally := Tally()).add(Annotations("a", tuple(truth)), [Event("Dog", 8, 9)])
+    tally.add(Annotations("b"), [Event("Dog", 0, 1)])
+    counts = tally.overall("label")
     assert (counts.hits, counts.predicted, counts.reference) == (1, 2, 2)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_crowd_is_paired_as_well_as_by_listing_every_pair(seed):
+    rng = np.random.default_rng(seed)
+    true, found = (
+        rng.uniform((0, 1.5), (1.4, 3), (rng.integers(1, 150), 2)).round(seed % 3 + 1) for _ in "ab"
+    )
+    slacks = np.stack([np.full(len(true), 0.1), np.maximum(0.1, 0.2 * (true[:, 1] - true[:, 0]))], axis=1)
+    agree = (np.abs(true[:, None] - found) <= slacks[:, None]).all(axis=2)
+    best = (csgraph.maximum_bipartite_matching(csr_array(agree)) >= 0).sum()
+    assert count_pairs(*([Event("Dog", *span) for span in side] for side in (true, found)), 0.1) == best
+
+
+@pytest.mark.parametrize("jitter_s", [0, 0.3])
+def test_a_crowd_takes_memory_for_its_events_and_not_for_their_pairs(jitter_s):
+    spans = np.random.default_rng(0).uniform(0, jitter_s, (5000, 2)) + np.array([1, 2])
+    events = [Event("Dog", *span) for span in spans.tolist()]
+    tracemalloc.start()
+    try:
+        assert count_pairs(events, events, 0.2) == 5000
+        assert tracemalloc.get_traced_memory()[1] < 100e6
+    finally:
+        tracemalloc.stop()

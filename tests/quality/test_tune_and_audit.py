@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
+from sedtool.annotations import Annotations
 from sedtool.audio.mono import load_mono
 from sedtool.events.rule import EventRule
 from sedtool.formats.label_map import read_label_map
@@ -24,7 +25,8 @@ def tuned(peaks, present):
     tuner = Tuner(EventRule(), LABELS, 0.3, "label")
     for values, truth in zip(peaks, present, strict=True):
         scores = Scores(np.float32([values]), LABELS, 1.0, 1.0, np.zeros((100, 64), np.uint8))
-        tuner.add(scores, [Event(label, 0, 1) for label, there in zip(LABELS, truth, strict=True) if there])
+        events = tuple(Event(label, 0, 1) for label, there in zip(LABELS, truth, strict=True) if there)
+        tuner.add(scores, Annotations("a", events))
     return tuner.result()
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from sedtool.annotations import Annotations
 from sedtool.audio.mono import load_mono
 from sedtool.records import Event
 from sedtool.robustness.outcomes import Heard, Outcome, half_lost
@@ -144,8 +145,8 @@ def test_shifts_and_drops_by_hand():
     found = [Event("Dog", 0.5, 1.1), Event("Dog", 1.25, 2.5), Event("Dog", 6, 7), Event("Siren", 4, 5)]
     outcome = Outcome()
     outcome.add(
-        Heard(expected, found, {"Dog": 0.75, "Cat": 0.125}),
-        Heard(expected, expected, {"Dog": 1, "Cat": 0.625}),
+        Heard(Annotations("a", tuple(expected)), found, {"Dog": 0.75, "Cat": 0.125}),
+        Heard(Annotations("a", tuple(expected)), expected, {"Dog": 1, "Cat": 0.625}),
     )
     assert (outcome.onset_shifts_s, outcome.offset_shifts_s) == ([0.25], [0.5])
     assert (outcome.confidence_drops, outcome.survivors) == ([0.5, 0.25], {"Dog": 1})

@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
+from sedtool.cli.options.columns import ColumnOptions
 from sedtool.cli.options.groups import Group
+from sedtool.cli.report import ReportOptions
 from sedtool.events.rule import EventRule, Keep
+from sedtool.formats.readers.columns import EVENT_ROLES, MAP_ROLES
 
 
 def _rule(
@@ -38,9 +41,15 @@ def _rule(
         int | None, Option(metavar="N", help="Keep only each recording's N strongest labels.")
     ] = None,
     plain: Annotated[bool, Option("--plain", help="The bare threshold rule, with no refinement.")] = False,
+    *,
+    columns: ColumnOptions,
+    context: Context,
+    _report: ReportOptions,  # made first, to print the label map's warnings
 ) -> EventRule:
     from sedtool.formats.label_map import read_label_map
 
+    rows = read_label_map(label_map, columns) if label_map else ()
+    columns.refuse_unused(MAP_ROLES if context.params.get("reference") else MAP_ROLES + EVENT_ROLES)
     return EventRule(
         threshold=threshold,
         keep=keep,
@@ -49,7 +58,7 @@ def _rule(
         merge_gap_s=merge_gap,
         labels=tuple(label or ()),
         exclude=tuple(exclude or ()),
-        label_map=read_label_map(label_map) if label_map else (),
+        label_map=rows,
         plain=plain,
         collapse=collapse,
         max_labels=max_labels,

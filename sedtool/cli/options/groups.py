@@ -1,12 +1,12 @@
 """Options that several commands share, declared once.
 
 A parameter annotated `Annotated[T, Group(make)]` stands for all of `make`'s parameters on the command
-line, and the command receives what `make` returns.
+line, and the command receives what `make` returns. `make` may take groups too, and each is made only once.
 """
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,23 +17,34 @@ class Group:
 
 
 def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
-    parameters: list[inspect.Parameter] = []
-    groups: dict[str, tuple[Group, list[str]]] = {}
-    for name, parameter in inspect.signature(command).parameters.items():
-        notes = getattr(parameter.annotation, "__metadata__", ())
-        if group := next((note for note in notes if isinstance(note, Group)), None):
-            members = inspect.signature(group.make).parameters
-            groups[name] = group, list(members)
-            parameters += members.values()
-        else:
-            parameters.append(parameter)
-
     @functools.wraps(command)
     def run(**given: Any) -> None:
-        made = {name: group.make(*map(given.pop, members)) for name, (group, members) in groups.items()}
-        command(**given, **made)
+        @functools.cache
+        def call(function: Callable[..., object]) -> object:
+            members = _members(function)
+            return function(**{p.name: call(group.make) if group else given[p.name] for p, group in members})
 
-    flat = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in parameters]
+        call(command)
+
+    flat = [option.replace(kind=inspect.Parameter.KEYWORD_ONLY) for option in _options(command, set())]
     run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     return run
+
+
+def _members(function: Callable[..., object]) -> Iterator[tuple[inspect.Parameter, Group | None]]:
+    for parameter in inspect.signature(function).parameters.values():
+        notes = getattr(parameter.annotation, "__metadata__", ())
+        yield parameter, next((note for note in notes if isinstance(note, Group)), None)
+
+
+def _options(function: Callable[..., object], listed: set[Group]) -> Iterator[inspect.Parameter]:
+    """A function's own groups keep their places, also if an earlier group takes one of them too."""
+    members = list(_members(function))
+    own = {group for _, group in members if group} - listed
+    listed |= own
+    for parameter, group in members:
+        if not group:
+            yield parameter
+        elif group in own:
+            yield from _options(group.make, listed)

@@ -1,12 +1,16 @@
 """What the commands that compare with reference labels share."""
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import Annotated, BinaryIO
 
 from typer import Option
 
+from sedtool.annotations import Annotations, labels_of
+from sedtool.cli.options.columns import ColumnOptions
+from sedtool.cli.options.groups import Group
 from sedtool.cli.options.input import Inputs
 from sedtool.cli.output import file_or_stdout, refuse_replacing
 from sedtool.cli.report import Report
@@ -14,34 +18,61 @@ from sedtool.errors import SedtoolError
 from sedtool.events.names import fold, nearest_labels
 from sedtool.events.rule import EventRule
 from sedtool.events.vocabulary import choose_sources
+from sedtool.formats.readers.columns import Columns
 from sedtool.messages import warn
 from sedtool.models.catalogue import ModelSpec
-from sedtool.records import Event, Recording
+from sedtool.records import Recording
 from sedtool.wording import quoted_few
 
 REFERENCE = Option(
     "--reference",
     metavar="REF",
-    help="The true labels: a Label Studio export, a DCASE table, or any format that detect writes.",
+    help="The true labels: a Label Studio export, a table such as DCASE's or Raven's, or a folder of them.",
 )
 
 
+@dataclass(frozen=True)
+class Tables:
+    """How to read the tables of events that a command is given."""
+
+    columns: Columns
+    default_label: str | None
+
+    def read(self, path: Path, *, as_predictions: bool = False) -> list[Annotations]:
+        from sedtool.formats.readers.references import read_references
+
+        return read_references(path, self.columns, self.default_label, as_predictions=as_predictions)
+
+
+def _tables(
+    columns: ColumnOptions,
+    default_label: Annotated[
+        str | None, Option(metavar="NAME", help="The label of events to which a table gives none.")
+    ] = None,
+) -> Tables:
+    return Tables(columns, (default_label or "").strip() or None)
+
+
+TableOptions = Annotated[Tables, Group(_tables)]
+
+
 def labelled_recordings(
-    inputs: Inputs, reference: Path, spec: ModelSpec, rule: EventRule, report: Report
-) -> tuple[dict[Recording, tuple[Event, ...]], EventRule]:
-    """Each recording's true events, and the rule for finding them, both cut to the labels that they share.
+    inputs: Inputs, reference: Path, tables: Tables, spec: ModelSpec, rule: EventRule, report: Report
+) -> tuple[dict[Recording, Annotations], EventRule]:
+    """Each recording's annotations, and the rule for finding events, both cut to the labels that they share.
 
     With a label map or --label, the labels named there stay, even those that the reference never uses.
     """
-    from sedtool.formats.readers.references import labels_of, match_recordings, read_references, respell
+    from sedtool.formats.readers.matching import match_recordings
+    from sedtool.formats.readers.references import respell
 
     if str(reference) == inputs.files_from == "-":
         raise SedtoolError("only one of --reference and --files-from can come from standard input")
     reported = list(dict.fromkeys(s.label for s in choose_sources(rule, spec.labels, spec.threshold)))
-    matched = match_recordings(respell(read_references(reference), reported), inputs.recordings(report))
-    for warning in matched.warnings():
-        warn(warning)
-    if not (used := labels_of(matched.events)):
+    references = respell(tables.read(reference), reported)
+    tables.columns.refuse_unused()
+    matched = match_recordings(references, inputs.recordings(report))
+    if not (used := labels_of(matched.values())):
         raise SedtoolError(f"{reference} has no events for these recordings")
     shared = set(used) & set(reported)
     possible = [row.project_label for row in rule.label_map] or spec.labels
@@ -56,7 +87,13 @@ def labelled_recordings(
         raise SedtoolError("--label and --exclude leave none of the reference's labels")
     if not rule.label_map and not rule.labels:
         rule = replace(rule, labels=tuple(sorted(shared)), exclude=())
-    return {r: tuple(e for e in events if e.label in shared) for r, events in matched.events.items()}, rule
+    kept = {label: label for label in shared}
+    return {recording: truth.relabelled(kept.get) for recording, truth in matched.items()}, rule
+
+
+def require_times(truths: Iterable[Annotations], option: str, level: str) -> None:
+    if level != "label" and not any(truth.events for truth in truths):
+        raise SedtoolError(f"the reference has no times for {option} {level} to score; give {option} label")
 
 
 def result_file(

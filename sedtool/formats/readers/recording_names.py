@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from typing import TypeAlias
 from urllib.parse import unquote, unquote_plus
@@ -13,28 +13,36 @@ from sedtool.audio.suffixes import AUDIO_SUFFIXES
 from sedtool.errors import SedtoolError
 from sedtool.messages import warn
 
+Names: TypeAlias = Mapping[int, str]  # by number, since two recordings may have one name
 _Parts: TypeAlias = tuple[str, ...]
-_Side: TypeAlias = dict[str, _Parts]
+_Side: TypeAlias = dict[int, _Parts]
+_Rank: TypeAlias = tuple[int, bool, bool, bool]
 
 _ROOTED = re.compile(r"[/\\]|\w+:[/\\]")
 _URL = re.compile(r"\w{2,}://[^/]*(/[^?#]*)")
 _LOCAL_FILE = re.compile(r"/data/local-files/?\?d=([^&#]+)")
+_UPLOAD_FOLDER = re.compile(r".*/data/upload/\d+/([0-9a-f]{8}-)?")
+_DROPPED_ON_UPLOAD = re.compile(r"[^-\w.]")
+_LABEL_FILE_ENDING = re.compile(
+    r"([-_.]+(labels?|annot(ations?)?|selections?|events|regions|audacity|raven|results|predictions|detections))+$"
+)
 
 
-def match_names(names: Sequence[str], others: Sequence[str]) -> dict[str, str]:
-    """The other that each name means, for those that have one. Raises if that is ambiguous, or none has.
+def match_names(names: Names, others: Names) -> dict[int, int]:
+    """The other that each name means, for those that have one. Raises if that is ambiguous.
 
-    Two match if one is the end of the other, so day1/a.wav never matches day2/a.wav. Only where nothing
-    matches so, the recordings are taken to have moved, and the folder that all of a list share is ignored.
+    Two match if one is the end of the other, so day1/a.wav never matches day2/a.wav.
     """
-    ours, theirs = ({name: _parts(name) for name in side} for side in (names, others))
-    if pairs := _pair(ours, theirs):
-        return pairs
-    if pairs := _pair(_moved(ours), _moved(theirs)):
-        warn("the folders differ, so {!r} is taken to be {!r}, and so on".format(*min(pairs.items())))
-        return pairs
-    examples = " and ".join(repr(side[0]) for side in (names, others) if side)
-    raise SedtoolError(f"no recording is in the reference: the names look like {examples}")
+    ours, theirs = ({number: parts_of(name) for number, name in side.items()} for side in (names, others))
+    return _pair(ours, theirs, names, others)
+
+
+def match_moved_names(names: Names, others: Names) -> dict[int, int]:
+    """For recordings that have all moved: the folder that all the paths of a list share is ignored."""
+    if pairs := _pair(_moved(names), _moved(others), names, others):
+        name, other = min((names[ours], others[theirs]) for ours, theirs in pairs.items())
+        warn(f"the folders differ, so {name!r} is taken to be {other!r}, and so on")
+    return pairs
 
 
 def path_in_url(name: str) -> str:
@@ -46,16 +54,29 @@ def path_in_url(name: str) -> str:
     return name
 
 
-def _parts(name: str) -> _Parts:
-    parts = re.split(r"[/\\]", unicodedata.normalize("NFC", path_in_url(name)))
-    return tuple(part for part in parts if part not in ("", ".", "..")) or (name,)
+def parts_of(name: str) -> _Parts:
+    path = _UPLOAD_FOLDER.sub("", unicodedata.normalize("NFC", path_in_url(name)))
+    return tuple(part for part in re.split(r"[/\\]", path) if part not in ("", ".", "..")) or (name,)
 
 
-def _loose(parts: _Parts) -> _Parts:
-    """Without what copying, converting or uploading changes: letter case, the suffix, and spaces."""
-    stem, suffix = os.path.splitext(parts[-1])
-    last = stem if suffix.lower() in AUDIO_SUFFIXES else parts[-1]
-    return tuple(part.casefold().replace(" ", "_") for part in (*parts[:-1], last))
+def file_name_forms(last_part: str) -> list[str]:
+    """The name without what copying or converting changes, and then what else it may have been or become.
+
+    Label Studio drops most punctuation from an upload's name, and people call a label file a_labels.txt.
+    """
+    loose = _stem(name := last_part.casefold().replace(" ", "_"))
+    unlabelled = _stem(_LABEL_FILE_ENDING.sub("", name))
+    return list(dict.fromkeys([loose, *filter(None, [_DROPPED_ON_UPLOAD.sub("", loose), unlabelled])]))
+
+
+def _stem(name: str) -> str:
+    stem, suffix = os.path.splitext(name)
+    return stem if suffix in AUDIO_SUFFIXES else name
+
+
+def _forms(parts: _Parts) -> list[_Parts]:
+    folders = [part.casefold().replace(" ", "_") for part in parts[:-1]]
+    return [(*folders, form) for form in file_name_forms(parts[-1])]
 
 
 def _shared_depth(side: _Side) -> int:
@@ -63,36 +84,51 @@ def _shared_depth(side: _Side) -> int:
     return len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
 
 
-def _moved(side: _Side) -> _Side:
-    depth = _shared_depth(side)
-    return {name: parts[depth:] if _ROOTED.match(name) else parts for name, parts in side.items()}
+def _moved(names: Names) -> _Side:
+    depth = _shared_depth(side := {number: parts_of(name) for number, name in names.items()})
+    return {
+        number: parts[depth:] if _ROOTED.match(names[number]) else parts for number, parts in side.items()
+    }
 
 
-def _endings(longs: _Side, shorts: _Side) -> Iterator[tuple[tuple[int, bool, bool], str, str]]:
+def _endings(longs: _Side, shorts: _Side) -> Iterator[tuple[_Rank, int, int]]:
     """Each short name that ends a long one, ranked by length, spelling, and starting at the top."""
     index = defaultdict(list)
     for short, parts in shorts.items():
-        index[_loose(parts)].append(short)
+        for is_altered, form in enumerate(_forms(parts)):
+            index[form].append((short, bool(is_altered)))
     depth = _shared_depth(longs)
     for long, parts in longs.items():
-        loose = _loose(parts)
-        for start in range(len(parts)):
-            for short in index.get(loose[start:], ()):
-                yield (len(parts) - start, parts[start:] == shorts[short], start in (0, depth)), long, short
+        for is_altered, form in enumerate(_forms(parts)):
+            for start in range(len(parts)):
+                for short, other_is_altered in index.get(form[start:], ()):
+                    if not (is_altered and other_is_altered):  # a+1.wav is not a(1).wav
+                        spelling = parts[start:] == shorts[short], not (is_altered or other_is_altered)
+                        yield (len(parts) - start, *spelling, start in (0, depth)), long, short
 
 
-def _pair(ours: _Side, theirs: _Side) -> dict[str, str]:
+def _pair(ours: _Side, theirs: _Side, names: Names, others: Names) -> dict[int, int]:
     candidates = defaultdict(set)
     for rank, name, other in _endings(ours, theirs):
         candidates[rank].add((name, other))
     for rank, other, name in _endings(theirs, ours):
         candidates[rank].add((name, other))
-    pairs: dict[str, str] = {}
-    taken: dict[str, str] = {}
+    pairs: dict[int, int] = {}
+    taken: dict[int, int] = {}
     for rank in sorted(candidates, reverse=True):
         for name, other in sorted(p for p in candidates[rank] if p[0] not in pairs and p[1] not in taken):
-            if name in pairs or other in taken:
-                one, *both = (name, pairs[name], other) if name in pairs else (other, taken[other], name)
-                raise SedtoolError(f"{one!r} could be {both[0]!r} or {both[1]!r}; name it with its folder")
+            if name in pairs:
+                raise _ambiguity(names[name], others[pairs[name]], others[other])
+            if other in taken:
+                raise _ambiguity(others[other], names[taken[other]], names[name])
             pairs[name], taken[other] = other, name
     return pairs
+
+
+def _ambiguity(name: str, one: str, other: str) -> SedtoolError:
+    if one == other:
+        return SedtoolError(
+            f"{name!r} could be either of two recordings called {one!r}, which only their SHA-256 tells "
+            "apart; give results that carry it, such as the tasks that `sedtool detect` writes"
+        )
+    return SedtoolError(f"{name!r} could be {one!r} or {other!r}; name it with its folder")

@@ -1,96 +1,137 @@
-"""Reading reference labels or predictions, in any format that we write, or from a Label Studio export."""
+"""Reading reference labels or predictions from a file or a folder, in any format that we know."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeAlias
 
+from sedtool.annotations import Annotations
 from sedtool.errors import SedtoolError
 from sedtool.events.names import fold
+from sedtool.formats.readers import praat
+from sedtool.formats.readers.columns import Columns
+from sedtool.formats.readers.event_headings import is_audio_name
 from sedtool.formats.readers.event_tables import read_event_table
 from sedtool.formats.readers.json_files import is_json, read_json_annotations
-from sedtool.formats.readers.recording_names import match_names
+from sedtool.formats.readers.raven import ADD_FILE_OFFSET
+from sedtool.formats.readers.recording_names import parts_of
 from sedtool.formats.readers.sheet import read_text
-from sedtool.formats.writers.table import FORMATS
 from sedtool.messages import warn
-from sedtool.records import Event, Recording
-from sedtool.wording import quoted_few
+from sedtool.records import Event
+from sedtool.wording import plural, quoted_few
 
-# Each recording's events, under the name, path or URL that the file gives it.
-References: TypeAlias = dict[str, tuple[Event, ...]]
-
-_SUFFIXES = tuple(sorted((form.suffix for form in FORMATS.values()), key=len, reverse=True))
-
-
-@dataclass(frozen=True)
-class Matched:
-    events: dict[Recording, tuple[Event, ...]]  # in the recordings' order
-    unlabelled: list[Recording]
-    unfound: list[str]
-
-    def warnings(self) -> list[str]:
-        sides = {
-            "not in the reference": [recording.name for recording in self.unlabelled],
-            "in the reference, but not among the recordings": self.unfound,
-        }
-        return [f"{len(few):,} left out as {why}: {quoted_few(few)}" for why, few in sides.items() if few]
+_SUFFIXES = (".csv", ".tsv", ".txt", ".lab", ".json", ".jsonl", praat.SUFFIX)
+_LABEL_TRACKS = (".txt", ".lab")  # an empty one is Audacity's way to say that there are no events
+_TOOL_ENDING = re.compile(
+    r"\.(Table|BirdNET|Band\.Limited\.Energy\.Detector|selections)\.[^/]*$", re.IGNORECASE
+)
+_NOT_RESULTS = "BirdNET_analysis_params.csv"
 
 
-def read_references(path: Path) -> References:
-    """From a file, a folder of them, or - for standard input. An export gives its finished annotations."""
-    files = [path]
-    if path.is_dir():
-        found = (file for file in path.rglob("*") if file.name.lower().endswith(_SUFFIXES) and file.is_file())
-        files = sorted(f for f in found if not any(p.startswith(".") for p in f.relative_to(path).parts))
-    references: References = {}
-    repeated = []
-    for file in files:
-        own_name = file.relative_to(path).as_posix() if file != path else file.name
-        for name, events in _read_file(file, _without_suffix(own_name)):
-            repeated += [name] if name in references else []
-            references[name] = tuple(sorted(events, key=lambda e: (e.onset_s, e.offset_s, e.label)))
-    if repeated:
-        warn(f"{path} lists some recordings twice, and the last counts: {quoted_few(repeated)}")
-    if not references:
-        raise SedtoolError(f"{path} names no recordings, or only tasks that are skipped or not yet annotated")
-    return respell(references, ())
+def read_references(
+    path: Path,
+    columns: Columns | None = None,
+    default_label: str | None = None,
+    *,
+    as_predictions: bool = False,
+) -> list[Annotations]:
+    """One record for each recording, from a file, a folder of them, or - for standard input.
+
+    An export gives its finished annotations, or `as_predictions` what was proposed.
+    """
+    columns = columns or Columns()
+    found = []
+    for file in _files_in(path) if path.is_dir() else [path]:
+        own_name = _without_suffix(file.name if file == path else file.relative_to(path).as_posix())
+        if file.suffix.lower() == praat.SUFFIX:
+            found.append(praat.read_textgrid(file, own_name, columns))
+        elif is_json(text := read_text(file)):
+            found += read_json_annotations(file, text, as_predictions=as_predictions)
+        elif text.strip():
+            found += read_event_table(file, text, own_name, columns, default_label)
+        elif file.suffix.lower() in _LABEL_TRACKS:
+            found.append(Annotations(own_name))
+        elif file != path:
+            warn(f"{file} is empty, and is left out")
+    if not found:
+        lacking = "have no prediction" if as_predictions else "are skipped or not yet annotated"
+        raise SedtoolError(f"{path} names no recordings, or only tasks that {lacking}")
+    groups = _by_recording(respell(found, ()))
+    if repeated := [group[0].recording for group in groups if len(group) > 1]:
+        warn(f"{path} lists some recordings twice, and their labels are joined: {quoted_few(repeated)}")
+    return list(map(_joined, groups))
 
 
-def match_recordings(references: References, recordings: Sequence[Recording]) -> Matched:
-    """Raises if a name could mean two recordings, or if nothing matches."""
-    names = match_names([str(recording.path) for recording in recordings], list(references))
-    events = {r: references[names[str(r.path)]] for r in recordings if str(r.path) in names}
-    used = set(names.values())
-    return Matched(
-        events, [r for r in recordings if r not in events], [n for n in references if n not in used]
-    )
-
-
-def respell(references: References, labels: Sequence[str]) -> References:
+def respell(annotations: Iterable[Annotations], labels: Sequence[str]) -> list[Annotations]:
     """Labels that differ only in letter case or spacing become one, spelled as in `labels` if it is there."""
     spellings = {fold(label): label for label in labels}
-
-    def spelled(event: Event) -> Event:
-        label = spellings.setdefault(fold(event.label), event.label)
-        return event if label == event.label else replace(event, label=label)
-
-    return {name: tuple(map(spelled, events)) for name, events in references.items()}
+    spelled = cache(lambda label: spellings.setdefault(fold(label), label))
+    return [one.relabelled(spelled) for one in annotations]
 
 
-def labels_of(references: Mapping[Any, Sequence[Event]]) -> list[str]:
-    return sorted({event.label for events in references.values() for event in events})
+def _files_in(folder: Path) -> list[Path]:
+    found = (file for file in sorted(folder.rglob("*")) if not file.is_dir() and not is_audio_name(file.name))
+    files = [file for file in found if not any(p.startswith(".") for p in file.relative_to(folder).parts)]
+    skipped = {
+        file: None for file in files if file.suffix.lower() not in _SUFFIXES or file.name == _NOT_RESULTS
+    }
+    if skipped:
+        names = quoted_few(file.relative_to(folder).as_posix() for file in skipped)
+        warn(f"{folder}: left out {plural(len(skipped), 'file')} in no format for labels: {names}")
+    return [file for file in files if file not in skipped]
 
 
 def _without_suffix(name: str) -> str:
-    name = next((name[: -len(suffix)] for suffix in _SUFFIXES if name.lower().endswith(suffix)), name)
-    return name.partition(".Table.")[0]  # as Raven names its files
+    if ending := _TOOL_ENDING.search(name):
+        return name[: ending.start()]
+    return name.rpartition(".")[0] if name.lower().endswith(_SUFFIXES) else name
 
 
-def _read_file(path: Path, own_name: str) -> list[tuple[str, list[Event]]]:
-    text = read_text(path)
-    if not text.strip():  # Audacity's way to say that there are no events
-        return [(own_name, [])] if path.suffix.lower() == FORMATS["audacity"].suffix else []
-    if not is_json(text):
-        return list(read_event_table(path, text, own_name).items())
-    found = read_json_annotations(path, text, as_predictions=False)
-    return [(one.recording, list(one.events)) for one in found]
+def _by_recording(found: list[Annotations]) -> list[list[Annotations]]:
+    """Equal names are one recording unless their SHA-256s differ, and so are a.wav and a bare a."""
+    by_name = defaultdict(list)
+    for one in found:
+        by_name[parts_of(one.recording)].append(one)
+    with_suffix = defaultdict(list)
+    for parts in (parts for parts in by_name if is_audio_name(parts[-1])):
+        with_suffix[*parts[:-1], parts[-1].rpartition(".")[0]].append(parts)
+    for bare, fuller in with_suffix.items():
+        if bare in by_name and len(fuller) == 1 and not is_audio_name(bare[-1]):
+            by_name[fuller[0]] += by_name.pop(bare)
+    groups: list[list[Annotations]] = []
+    for group in by_name.values():
+        by_content = defaultdict(list)
+        for one in group:
+            by_content[one.sha256].append(one)
+        groups += by_content.values() if len(by_content.keys() - {None}) > 1 else [group]
+    return groups
+
+
+def _joined(group: list[Annotations]) -> Annotations:
+    if len({one.sequence for one in group}) > 1:
+        path = next(one.sequence for one in group if one.sequence)
+        raise SedtoolError(f"{path}: its times may run on from one recording to the next; {ADD_FILE_OFFSET}")
+    return replace(
+        group[0],
+        events=_union([one.events for one in group]),
+        unsure=_union([one.unsure for one in group]),
+        tags=tuple(dict.fromkeys(tag for one in group for tag in one.tags)),
+        checked_s=tuple(sorted({span for one in group for span in one.checked_s})),
+        sha256=next((one.sha256 for one in group if one.sha256), None),
+        duration_s=next((one.duration_s for one in group if one.duration_s), None),
+    )
+
+
+def _union(lists: list[tuple[Event, ...]]) -> tuple[Event, ...]:
+    """By onset. An event that several lists give counts once."""
+
+    def key(event: Event) -> tuple[float, float, str]:
+        return event.onset_s, event.offset_s, event.label
+
+    events = list(lists[0])
+    for more in lists[1:]:
+        known = set(map(key, events))
+        events += [event for event in more if key(event) not in known]
+    return tuple(sorted(events, key=key))

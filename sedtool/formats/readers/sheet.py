@@ -1,57 +1,31 @@
-"""Tables as people save them: any separator, a title, blank rows, decimal commas, columns in any order."""
+"""Finding the table in a file as people save it: any separator, a title, blank rows, a header or none."""
 
-import csv
-import io
-import math
 import re
 import sys
-import unicodedata
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 
-from sedtool import audioset
 from sedtool.errors import SedtoolError, cause_of
-from sedtool.events.names import fold
-from sedtool.formats.text import no_formula
+from sedtool.formats.readers.cells import split_rows
+from sedtool.formats.readers.table import Row, Table, is_number
+from sedtool.messages import warn
+from sedtool.wording import first_few
 
 _SEPARATORS = "\t;,|"
-_TITLE_ROWS = 30  # how far down the header may be
-_COMMA_NAMES = frozenset(fold(label) for label in audioset.LABELS if "," in label)
-_GROUPED = re.compile(r"[1-9]\d{0,2},\d{3}")
-_POINTED = re.compile(r"[\d,]*\.\d+")
+_TOP_ROWS, _TOP_CHARACTERS = 30, 200_000  # how far down the header may be
 _SPREADSHEET_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @dataclass(frozen=True)
-class Row:
-    place: str  # the file and line, for messages
-    cells: Mapping[str, str]  # only the columns that the table has
-    among_points: bool  # whether other numbers in the table have a decimal point
+class TableKind:
+    """How to tell the rows of one kind of table apart, each from its cells."""
 
-    def __getitem__(self, column: str) -> str:
-        return self.cells.get(column, "")
-
-    def fault(self, text: str) -> SedtoolError:
-        return SedtoolError(f"{self.place}: {text}")
-
-    def number(self, column: str) -> float | None:
-        """None for an empty cell. Takes 1.5, 1,5, 1,234.5, 30%, 2.5 s and 1:02.5."""
-        if not (text := re.sub(r"[\s'’]", "", self[column])):  # noqa: RUF001
-            return None
-        if self.among_points and _GROUPED.fullmatch(text):
-            raise self.fault(f"the {column} {text} could be read in two ways; write it without a comma")
-        if "," in text and "." in text:
-            text = text.replace(min(",.", key=text.rindex), "")
-        try:
-            parts = map(float, reversed(re.sub("(?<=.)[%s]$", "", text).replace(",", ".").split(":", 2)))
-            value = sum(part * 60.0**power for power, part in enumerate(parts))
-        except ValueError:
-            value = math.nan
-        if not math.isfinite(value):
-            raise self.fault(f"the {column} is {self[column]!r}; give a number, such as 0.5")
-        return round(value / 100, 12) if text.endswith("%") else value
+    count_roles: Callable[[list[str]], int]  # a row that names two or more is a header
+    is_data: Callable[[list[str]], bool]
+    is_comment: Callable[[list[str]], bool]
+    may_be_spaced: bool = False  # whether spaces alone may separate the cells
 
 
 def read_text(path: Path) -> str:
@@ -66,80 +40,84 @@ def read_text(path: Path) -> str:
         raise SedtoolError(f'{path} is {kind}; save it as "CSV UTF-8"') from None
 
 
-def read_rows(
-    path: Path,
-    text: str,
-    headings: Mapping[str, str],
-    is_header: Callable[[set[str]], bool],
-    unheaded: Callable[[list[str]], tuple[str, ...] | None],
-) -> list[Row] | None:
-    """The rows below the header, or None if the text is not such a table.
-
-    `headings` gives a pattern for each column's heading, in lower case with spaces for punctuation.
-    A table with no header starts at the first row for which `unheaded` can name the columns.
-    """
-    tops = {mark: list(islice(_records(path, text, mark), _TITLE_ROWS)) for mark in _SEPARATORS}
-    headers = [
-        (mark, index + 1, names)
-        for mark, records in tops.items()
-        for index, (_, cells) in enumerate(records)
-        if is_header(set(names := [_column(cell, headings) for cell in cells]))
-    ]
-    fitting = {
-        mark: [(mark, index, list(usual)) for index, row in enumerate(records) if (usual := unheaded(row[1]))]
-        for mark, records in tops.items()
+def read_table(path: Path, text: str, kind: TableKind) -> Table:
+    """Only titles and comments are skipped. Any other row above the data is the header, known or not."""
+    tops = {
+        separator: list(islice(split_rows(path, text[:_TOP_CHARACTERS], separator, strict=False), _TOP_ROWS))
+        for separator in _SEPARATORS + " " * kind.may_be_spaced
     }
-    if not (starts := headers or max(fitting.values(), key=len)):
-        return None
-    mark, first, names = starts[0]
-    records = list(_records(path, text, mark, strict=True))
-    header = records[first - 1] if first else (0, [])
-    if twice := next((name for name in names if name and names.count(name) > 1), None):
-        raise SedtoolError(f"{path}, line {header[0]}: two columns could be the {twice}; rename one")
-    among_points = any(_POINTED.fullmatch(cell) for _, cells in records[first:] for cell in cells)
-    rows = []
-    for line, cells in records[first:]:
-        named = {name: cell for name, cell in zip(names, cells + [""] * len(names), strict=False) if name}
-        row = Row(f"{path}, line {line}", named, among_points)
-        if any("\n" in cell and mark in cell for cell in named.values()):
-            raise row.fault('a quote (") opens and is not closed')
-        if mark == "," and any(cells[len(names) :]):
-            raise row.fault("it has too many cells; put quotes around a name or number that has a comma")
-        is_comment = cells[0].startswith("#") and not any(cells[1:])
-        if any(named.values()) and not is_comment and cells != header[1]:  # joined files repeat the header
-            rows.append(row)
-    return rows
+    separator = max(tops, key=lambda separator: _fit(tops[separator], separator, kind))
+    header, first = _find_header(tops[separator], separator, kind)
+    for line, cells in tops[separator][:first]:
+        if cells != header and kind.is_data(cells) and _filled(cells) > 2:
+            raise SedtoolError(f"{path}, line {line}: this row is above the header; move it, or delete it")
+    rows = [
+        (line, cells)
+        for line, cells in islice(split_rows(path, text, separator, strict=True), first, None)
+        if cells != header and not kind.is_comment(cells)  # joined files repeat the header
+    ]
+    if separator == " ":
+        rows = [
+            (line, cells if 0 < _width(cells) <= len(header) else _phrases(cells)) for line, cells in rows
+        ]
+    width = len(header) or max((_width(cells) for _, cells in rows), default=0)
+    table = Table(path, header or [str(number + 1) for number in range(width)], bool(header), rows)
+    _square(table, separator)
+    return table
 
 
-def _column(heading: str, headings: Mapping[str, str]) -> str:
-    words = " ".join(re.findall(r"[^\W_]+", fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", heading))))
-    return next((column for column, pattern in headings.items() if re.fullmatch(pattern, words)), "")
+def _fit(top: list[Row], separator: str, kind: TableKind) -> tuple[bool, bool, int, int, bool]:
+    """Spaces are the last resort, since titles and labels hold them too."""
+    roles = max((kind.count_roles(cells) for _, cells in top), default=0)
+    data = sum(kind.is_data(cells) for _, cells in top if len(cells) > 1)
+    splits_all = all(len(cells) > 1 for _, cells in top[-2:])
+    return roles > 1 or data > 0, separator != " ", roles if roles > 1 else 0, data, splits_all
 
 
-def _records(path: Path, text: str, mark: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not blank, with its first line."""
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=mark, skipinitialspace=True)
-    line = 1
-    try:
-        for raw in reader:
-            cells = [_plain(cell) for cell in raw]
-            if any(cells):
-                yield line, _rejoin(cells) if mark == "," else cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        if strict:
-            raise SedtoolError(f"{path}, line {line}: {error}; look for a stray quote") from None
+def _find_header(top: list[Row], separator: str, kind: TableKind) -> tuple[list[str], int]:
+    """The headings, if there are any, and the index of the first row of data."""
+    rows = [cells for _, cells in top]
+    if rows and kind.count_roles(best := max(rows, key=kind.count_roles)) > 1:
+        return best, rows.index(best) + 1
+    first = next((index for index, cells in enumerate(rows) if kind.is_data(cells)), len(rows))
+    width = max(map(_width, rows[first:] or rows), default=0)
+    most_title_cells = max(1, width - 1 if separator == " " else width // 2)
+    for index, cells in enumerate(rows[:first]):
+        spaced = re.findall(r"[^\s#]+", cells[0])
+        if _filled(cells) == 1 and len(spaced) == width and kind.count_roles(spaced) > 1:
+            return spaced, index + 1  # a header that was typed with spaces, over other separators
+        is_title = _filled(cells) <= most_title_cells and not any(map(is_number, cells[1:2]))
+        if not (is_title or kind.is_comment(cells)):
+            return cells, index + 1
+    return [], first
 
 
-def _plain(cell: str) -> str:
-    cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip().strip("\ufeff\u200b\x1a")
-    return cell[1:] if cell[1:] and no_formula(cell[1:]) == cell != cell[1:] else cell
+def _square(table: Table, separator: str) -> None:
+    """Gives each row a cell for each heading. Surplus cells can mean that the others have shifted."""
+    width, long = len(table.headings), []
+    for line, cells in table.rows:
+        if len(cells) != width:
+            long += [line] if any(cells[width:]) else []
+            cells[:] = (cells + [""] * width)[:width]
+    if long and (separator in ", " or len(long) == len(table.rows)):
+        raise table.fault(
+            long[0],
+            f"it has too many cells for the headings {first_few(map(repr, table.headings), width)}; give "
+            "each column a heading, and put quotes around a name or number that holds the separator",
+        )
+    if long:
+        warn(f"{table.path}: left out the cells with no heading in line {first_few(map(str, long))}")
 
 
-def _rejoin(cells: list[str]) -> list[str]:
-    """Mends AudioSet names, such as Baby cry, infant cry, that were typed without quotes."""
-    for start in range(len(cells)):
-        for stop in range(min(len(cells), start + 5), start + 1, -1):
-            if fold(name := ", ".join(cells[start:stop])) in _COMMA_NAMES:
-                return [*cells[:start], name, *_rejoin(cells[stop:])]
-    return cells
+def _phrases(cells: list[str]) -> list[str]:
+    """Words in a row are one cell, such as a label of two words."""
+    runs = groupby(filter(None, cells), is_number)
+    return [cell for are_numbers, run in runs for cell in (run if are_numbers else [" ".join(run)])]
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _width(cells: list[str]) -> int:
+    return max(index for index, cell in enumerate(cells, start=1) if cell)
