@@ -12,8 +12,8 @@ import soundfile
 
 from benchmarks.harness import SEDTOOL, measure, workspace
 from sedtool.events.rule import EventRule
-from sedtool.formats import label_studio
 from sedtool.formats.audio_urls import AudioUrls
+from sedtool.formats.writers import label_studio
 from sedtool.models.settings import ModelSettings
 from sedtool.pipeline import Pipeline
 from sedtool.records import AudioFacts, Detection, Event, Recording
@@ -35,7 +35,7 @@ def write_tasks(path, root, pipeline):
         soundfile.write(recording.path, noise.uniform(-1, 1, 1000 * REGIONS), 1000)
         audio = AudioFacts(REGIONS, 1000, sha256_of(recording.path))
         detection = Detection(recording, audio, events, pipeline.model_version)
-        tasks.append(label_studio.task(detection, AudioUrls(root)(recording)))
+        tasks.append(label_studio.task(detection, AudioUrls(root)(recording)).to_json())
     path.write_text(json.dumps(tasks))
     return folder
 

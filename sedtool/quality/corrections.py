@@ -5,10 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from sedtool.formats.readers.studio_export import Region, Task
+from sedtool.errors import RecordingError, SedtoolError
+from sedtool.formats.label_studio.results import Region
+from sedtool.formats.label_studio.tasks import Task
+from sedtool.formats.readers.recording_names import path_in_url
+from sedtool.formats.readers.studio_export import SNAPSHOT_REMEDY, read_review
+from sedtool.messages import warn
 
 ACTIONS = ("kept", "moved", "relabelled", "deleted", "added")
 _UNMOVED_S = 0.001
+_LACKING = "annotated from a prediction that the export lacks"
+_NO_LABEL = "(no label)"
 
 
 @dataclass
@@ -21,13 +28,21 @@ class Corrections:
     shifts_s: list[tuple[float, float]] = field(default_factory=list)  # of moved regions' onsets and offsets
 
     def add(self, task: Task) -> None:
-        if task.annotated is None:
-            self.tasks["skipped" if task.skipped else "not annotated"] += 1
-        elif task.proposed is None:
+        try:
+            review = read_review(task)
+        except RecordingError as error:
+            raise SedtoolError(f"the prediction for {path_in_url(task.url)}: {error}") from None
+        if review is None:
+            self.tasks["skipped" if task.annotations else "not annotated"] += 1
+        elif review.lacks_prediction:
+            if not self.tasks[_LACKING]:
+                warn(f"tasks that were {_LACKING} are left out. {SNAPSHOT_REMEDY}")
+            self.tasks[_LACKING] += 1
+        elif review.proposed is None:
             self.tasks["annotated without a prediction"] += 1
         else:
             self.tasks["reviewed"] += 1
-            self._compare(task.proposed, task.annotated)
+            self._compare(review.proposed.regions, review.annotated.regions)
 
     @property
     def overall(self) -> Counter[str]:
@@ -58,8 +73,7 @@ class Corrections:
         if _labels(before) != _labels(after):
             self.relabellings[_labels(before), _labels(after)] += 1
             return "relabelled"
-        old, new = before.events[0], after.events[0]
-        shifts_s = abs(new.onset_s - old.onset_s), abs(new.offset_s - old.offset_s)
+        shifts_s = abs(after.onset_s - before.onset_s), abs(after.offset_s - before.offset_s)
         if max(shifts_s) <= _UNMOVED_S:
             return "kept"
         self.shifts_s.append(shifts_s)
@@ -67,8 +81,8 @@ class Corrections:
 
 
 def _labels(region: Region) -> str:
-    return " + ".join(sorted(event.label for event in region.events))
+    return " + ".join(sorted(region.labels)) or _NO_LABEL
 
 
 def _times(region: Region) -> str:
-    return f"{region.events[0].onset_s:.3f}-{region.events[0].offset_s:.3f}"
+    return f"{region.onset_s:.3f}-{region.offset_s:.3f}"

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from sedtool.errors import SedtoolError
-from sedtool.formats.label_studio import AUDIO_NAME, DATA_KEY, LABELS_NAME, TAGS_NAME
+from sedtool.formats.label_studio.results import AUDIO_NAME, LABELS_NAME, TAGS_NAME
+from sedtool.formats.label_studio.tasks import DATA_KEY
 
 _HUE_STEP = 2**0.5 - 1  # of a turn; keeps the hues of any run of labels far apart
 _BRIGHTEST = 0.17  # relative luminance; white text on it has a contrast above 4.5

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from sedtool.errors import SedtoolError
 from sedtool.events.names import fold
-from sedtool.formats.label_studio import region_result, tags_result
+from sedtool.formats.label_studio.results import tags_to_json
 from sedtool.studio.tasks import Json, Task
 from sedtool.wording import quoted_few
 
@@ -79,14 +79,12 @@ class Layout:
     def prediction(self, task: Task) -> Json:
         result, scores = [], []
         for region in task.regions:
-            if option := self._labels.get(_key(region.label)):
-                result.append(
-                    region_result(region._replace(label=option.name), option.control, self.audio_name)
-                )
-            if region.score is not None and self.takes(region.label):
+            if option := self._labels.get(_key(region.labels[0])):
+                result.append(region._replace(labels=(option.name,)).to_json(option.control, self.audio_name))
+            if region.score is not None and self.takes(region.labels[0]):
                 scores.append(region.score)
         for control, names in self._ticks(task).items():
-            result.append(tags_result(names, control, self.audio_name))
+            result.append(tags_to_json(names, control, self.audio_name))
         # The task's score must not speak for a label that was left out.
         score = max(scores, default=0.0) if task.score is not None and self.left_out(task) else task.score
         return {"model_version": task.version, "score": score, "result": result}
@@ -96,7 +94,7 @@ class Layout:
             sorted(task.regions, key=lambda region: -(region.score or 0)) if self._tags_everything else []
         )
         ticks: dict[str, list[str]] = {}
-        for label in [*task.tags, *(region.label for region in regions)]:
+        for label in [*task.tags, *(region.labels[0] for region in regions)]:
             if option := self._choices.get(_key(label)):
                 names = ticks.setdefault(option.control, [])
                 if option.name not in names and not (names and option.is_single):

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from sedtool.errors import SedtoolError
-from sedtool.formats import label_studio
 from sedtool.formats.audio_urls import LOCAL_FILES_PREFIX, AudioUrls
+from sedtool.formats.writers import label_studio
 from sedtool.models.catalogue import MODELS
 from sedtool.records import Detection, Recording
 from sedtool.store.identity import fingerprint
@@ -53,7 +53,7 @@ def push_recordings(push: Push, lacks: list[Lack], detect: Detect) -> None:
     def detected() -> Iterator[Task]:
         for detection in detect(list(needed)) if needed else ():
             stub, _, state = needed[detection.recording]
-            made = label_studio.task(detection, stub.url or "upload", push.settings.tags)
+            made = label_studio.task(detection, stub.url or "upload", push.settings.tags).to_json()
             task = parse_task(made, stub.recording)
             task.url, task.path = stub.url, stub.path
             stub.meta["sha256"] = detection.audio.sha256

@@ -11,7 +11,8 @@ from urllib.parse import unquote
 
 from sedtool.errors import RecordingError
 from sedtool.formats.audio_urls import LOCAL_FILES_PREFIX
-from sedtool.formats.label_studio import DATA_KEY, Region
+from sedtool.formats.label_studio.results import Region
+from sedtool.formats.label_studio.tasks import DATA_KEY
 from sedtool.records import Recording
 
 Json = dict[str, Any]
@@ -41,7 +42,7 @@ class Task:
 
     @property
     def labels(self) -> list[str]:
-        return list(dict.fromkeys([*self.tags, *(region.label for region in self.regions)]))
+        return list(dict.fromkeys([*self.tags, *(region.labels[0] for region in self.regions)]))
 
 
 @lru_cache(maxsize=4096)  # each task's URL is asked about several times in a row
@@ -107,7 +108,7 @@ def _read_prediction(prediction: object, task: Task) -> None:
             while name in ids:
                 name += f"-{len(ids)}"
             ids.add(name)
-            task.regions.append(Region(name, label, onset_s, min(offset_s, duration_s), _score(item)))
+            task.regions.append(Region(name, (label,), onset_s, min(offset_s, duration_s), _score(item)))
 
 
 def _score(holder: Json) -> float | None:

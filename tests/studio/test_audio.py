@@ -163,7 +163,7 @@ def test_a_server_that_is_mounted_under_a_path(site, proxy):
 def test_ready_tasks_open_only_their_own_folders(site, server):
     site.add("north/a.wav"), site.add("south/b.wav"), site.add("private/c.wav")
     tasks = [site.task(name, "Dog") for name in ("north/a.wav", "south/b.wav")]
-    bad = [{"data": {"audio": url}} for url in ("http://[bad", "/data/local-files/?d=../a/b.wav", "a\ud800")]
+    bad = [{"data": {"audio": url}} for url in ("http://[bad", "/data/local-files/?d=../a/b.wav", "a\n")]
     assert site.pipe(tasks + bad, code=1).err.count("failed:") == 3
     assert served(site) == [b"audio"] * 2
     assert server.request("GET", site.url("private/c.wav")).status_code == 404

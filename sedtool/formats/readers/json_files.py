@@ -1,86 +1,64 @@
 """Reading annotations and results from JSON: Label Studio's tasks and exports, and our JSON Lines."""
 
-import json
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from sedtool.annotations import Annotations
-from sedtool.errors import SedtoolError
-from sedtool.formats.readers.event_tables import checked_events
+from sedtool.errors import RecordingError, SedtoolError
+from sedtool.formats.json_stream import Json, read_objects
+from sedtool.formats.label_studio.results import is_number
+from sedtool.formats.label_studio.tasks import Task
 from sedtool.formats.readers.sheet import read_text
-from sedtool.formats.readers.studio_export import Task, read_task
+from sedtool.formats.readers.studio_export import annotations_of
+from sedtool.records import Event
 
-
-def read_json_annotations(path: Path, text: str, *, as_predictions: bool) -> list[Annotations]:
-    records, found = _json_records(path, text), []
-    with _json_faults(path):
-        is_export = any("annotations" in record for record in records)
-        for number, record in enumerate(records):
-            if "events" in record:
-                found.append(_jsonl_recording(record, f"{path}, record {number + 1}"))
-                continue
-            task = read_task(record, _task_place(path, record, number))
-            if (regions := task.annotated if is_export else task.proposed) is not None:
-                found.append(Annotations(task.name, tuple(e for region in regions for e in region.events)))
-    return found
-
-
-def read_tasks(path: Path) -> list[Task]:
-    """The tasks of a Label Studio export. Any other file has none."""
-    records = [] if path.is_dir() else _json_records(path, read_text(path))
-    with _json_faults(path):
-        return [
-            read_task(task, _task_place(path, task, n)) for n, task in enumerate(records) if "data" in task
-        ]
-
-
-def _jsonl_recording(record: dict[str, Any], place: str) -> Annotations:
-    spans = [
-        (
-            str(one["label"] or ""),
-            float(one["onset_s"]),
-            float(one["offset_s"]),
-            float(one.get("confidence", 1)),
-        )
-        for one in record["events"]
-    ]
-    events = [event for span in spans for event in checked_events(place, *span)]
-    return Annotations(str(record.get("path") or record["recording"]), tuple(events))
-
-
-def _task_place(path: Path, task: dict[str, Any], number: int) -> str:
-    return f"{path}, task {task.get('id', number + 1)}"
+_PIECE_CHARACTERS = 1 << 16
+_ODD_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")  # of a name that is not UTF-8, as read_objects gives it
 
 
 def is_json(text: str) -> bool:
     return "".join(text[:1000].split()).startswith(("{", "[{", "[]"))
 
 
-def _json_records(path: Path, text: str) -> list[Any]:
-    """One array, or several arrays or objects in a row."""
-    records: list[Any] = []
-    decoder, position = json.JSONDecoder(), 0
-    while is_json(text) and position < len(text):
-        if text[position].isspace():
-            position += 1
-            continue
+def read_json_annotations(path: Path, text: str, *, as_predictions: bool) -> list[Annotations]:
+    records = list(_records(path, text))
+    tasks = {place: record for place, record in records if isinstance(record, Task)}
+    detections = [record for _, record in records if isinstance(record, Annotations)]
+    return detections + annotations_of(tasks, str(path), as_predictions)
+
+
+def read_tasks(path: Path) -> list[Task]:
+    """The tasks of a Label Studio export. Any other file has none."""
+    if path.is_dir() or not is_json(text := read_text(path)):
+        return []
+    return [record for _, record in _records(path, text) if isinstance(record, Task)]
+
+
+def _records(path: Path, text: str) -> Iterator[tuple[str, Task | Annotations]]:
+    """Each with its place in the file, which no other has."""
+    pieces = (text[start : start + _PIECE_CHARACTERS] for start in range(0, len(text), _PIECE_CHARACTERS))
+    for number, given in enumerate(read_objects(pieces, str(path)), 1):
+        place = f"record {number}" + (f" with id {given['id']}" if "id" in given else "")
         try:
-            value, position = decoder.raw_decode(text, position)
-        except (ValueError, RecursionError) as error:
-            raise SedtoolError(f"{path} is not whole JSON ({error}); export or write it again") from None
-        records += value if isinstance(value, list) else [value]
-    return records
+            yield place, _detection(given) if "events" in given else Task.from_json(given)
+        except RecordingError as error:
+            raise SedtoolError(f"{path}, {place}: {error}") from None
 
 
-@contextmanager
-def _json_faults(path: Path) -> Iterator[None]:
+def _detection(given: Json) -> Annotations:
     try:
-        yield
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        events = tuple(map(_event, given["events"]))
+        name = _ODD_BYTE.sub(lambda odd: chr(int(odd[1], 16)), given.get("path") or given["recording"])
+    except (KeyError, TypeError, ValueError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise SedtoolError(
-            f"{path} holds neither tasks nor detections ({cause}). From Label Studio, "
-            "export JSON, not JSON-MIN"
-        ) from None
+        raise RecordingError(f"it is not a detection as `sedtool detect` writes it ({cause})") from None
+    duration_s = given["duration_s"] if is_number(given.get("duration_s")) else None
+    return Annotations(name, events, sha256=given.get("sha256"), duration_s=duration_s)
+
+
+def _event(given: Json) -> Event:
+    span = float(given["onset_s"]), float(given["offset_s"])
+    if not (given["label"] and all(map(is_number, span))):
+        raise ValueError(f"{given['label']!r} from {span[0]} to {span[1]} s needs a label and real times")
+    return Event(str(given["label"]), *span, float(given.get("confidence", 1)))

@@ -1,82 +1,143 @@
-"""Reading Label Studio's tasks and JSON exports."""
+"""What Label Studio's tasks and exports say about each recording."""
 
-import math
 import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 from urllib.parse import unquote
 
-from sedtool.errors import SedtoolError
-from sedtool.formats.label_studio import DATA_KEY
-from sedtool.formats.readers.event_tables import checked_events
+from sedtool.annotations import WHOLE_RECORDING, Annotations
+from sedtool.errors import RecordingError, SedtoolError
+from sedtool.formats.label_studio.results import Annotation, Prediction, Region, Result
+from sedtool.formats.label_studio.tasks import Task
 from sedtool.formats.readers.recording_names import path_in_url
+from sedtool.messages import warn
 from sedtool.records import Event
+from sedtool.wording import first_few, plural
+
+SNAPSHOT_REMEDY = "An export snapshot with whole predictions holds them all; see docs/label-studio.md"
 
 _UPLOAD = re.compile(r"/data/upload/\d+/(?:[0-9a-f]{8}-)?(.+)")
-_FILE_LIKE = re.compile(r".*(://|/data/).*|.+\.\w{2,4}")
+_STALE = "left out, since their audio was replaced after they were annotated"
+_UNPREDICTED = f"left out, since the file holds no prediction for them. {SNAPSHOT_REMEDY}"
+_UNSEEN = f"scored by another prediction than the annotator saw, which the file lacks. {SNAPSHOT_REMEDY}"
+_UNNAMED = "with regions that have no label or no length, which are left out"
 
 
 @dataclass(frozen=True)
-class Region:
-    id: str | None
-    events: tuple[Event, ...]  # one for each of its labels
+class Review:
+    """An annotation, and the prediction that it began from, if it had one and the export holds it."""
+
+    annotated: Result
+    proposed: Result | None
+    lacks_prediction: bool
 
 
-@dataclass(frozen=True)
-class Task:
-    """`annotated` is None where nobody finished the task, and `proposed` where no prediction is known."""
+def read_review(task: Task) -> Review | None:
+    """None if nobody finished the task. The annotation marked as ground truth counts, or else the latest."""
+    finished = [annotation for annotation in task.annotations or () if not annotation.is_skip]
+    if not finished:
+        return None
+    annotation = max(reversed(finished), key=lambda one: (one.is_ground_truth, one.updated_at))
+    seen = _seen_prediction(task, annotation)
+    had_one = annotation.parent_id is not None or any(r.was_proposed for r in annotation.result.regions)
+    return Review(annotation.result, seen, had_one and seen is None)
 
-    name: str
-    annotated: tuple[Region, ...] | None
-    proposed: tuple[Region, ...] | None
-    skipped: bool
+
+def annotations_of(tasks: Mapping[str, Task], source: str, as_predictions: bool) -> list[Annotations]:
+    """`tasks` are by their place in the file. Tasks from `detect` have only their predictions to give."""
+    by_predictions = as_predictions or all(task.annotations is None for task in tasks.values())
+    found, doubts = [], defaultdict(list)
+    for place, task in tasks.items():
+        try:
+            result, doubt = _predicted(task) if by_predictions else _annotated(task)
+            if result:
+                found.append(_annotations(task, result))
+        except RecordingError as error:
+            raise SedtoolError(f"{source}, {place}: {error}") from None
+        if doubt:
+            doubts[doubt].append(place)
+        if result and not all(map(_is_event, result.regions)):
+            doubts[_UNNAMED].append(place)
+    if not found and _UNPREDICTED in doubts:
+        raise SedtoolError(f"{source} holds no predictions. {SNAPSHOT_REMEDY}")
+    for doubt, places in doubts.items():
+        warn(f"{source}: {plural(len(places), 'task')} ({first_few(places)}) {doubt}")
+    return found
 
 
-def read_task(task: dict[str, Any], place: str) -> Task:
-    """Of several annotations, the one marked as ground truth counts, or else the latest."""
-    annotations = task.get("annotations") or []
-    finished = [annotation for annotation in annotations if not annotation.get("was_cancelled")]
-    finished.sort(key=lambda one: (bool(one.get("ground_truth")), one.get("updated_at") or ""))
-    # An export lists only the ids of a task's predictions, and embeds the one that the annotator saw.
-    predictions = [one for one in task.get("predictions") or [] if isinstance(one, dict)]
-    if finished:
-        parent = finished[-1].get("parent_prediction")
-        seen = [one for one in predictions if parent is not None and one.get("id") == parent]
-        predictions = list(filter(None, [*seen, finished[-1].get("prediction")]))
-    return Task(
-        _recording_name(task, place),
-        _regions(finished[-1], place) if finished else None,
-        _regions(predictions[-1], place) if predictions else None,
-        skipped=bool(annotations) and not finished,
+def _is_event(region: Region) -> bool:
+    return bool(region.labels) and max(0, region.onset_s) < region.offset_s
+
+
+def _known_predictions(task: Task) -> list[Prediction]:
+    embedded = [annotation.embedded for annotation in task.annotations or () if annotation.embedded]
+    return sorted([*embedded, *task.predictions], key=lambda prediction: prediction.id or 0)
+
+
+def _seen_prediction(task: Task, annotation: Annotation) -> Result | None:
+    if annotation.parent_id is not None:
+        return next((p.read() for p in _known_predictions(task) if p.id == annotation.parent_id), None)
+    if annotation.embedded is None:
+        return None
+    # Its parent may have been deleted. The regions' ids then tell whether this is a copy of that one.
+    embedded = annotation.embedded.read()
+    ids = {region.id for region in embedded.regions}
+    kept = {region.id for region in annotation.result.regions if region.was_proposed}
+    return embedded if None in ids or kept <= ids else None
+
+
+def _predicted(task: Task) -> tuple[Result | None, str | None]:
+    """The prediction that the annotator saw, or else the newest, and any doubt to warn of."""
+    if task.is_stale:
+        return None, _STALE
+    if (review := read_review(task)) and review.proposed:
+        return review.proposed, None
+    if not (predictions := _known_predictions(task)):
+        return None, _UNPREDICTED
+    return predictions[-1].read(), _UNSEEN if review and review.lacks_prediction else None
+
+
+def _annotated(task: Task) -> tuple[Result | None, str | None]:
+    if not (review := read_review(task)):
+        return None, None
+    if task.is_stale:
+        return None, _STALE
+    result, proposed = review.annotated, review.proposed or Result()
+    # --tags ticks each label that it draws. Deleting those regions rejects the label, and leaves the tick.
+    rejected = (_drawn(proposed.regions) - _drawn(result.regions)).intersection(proposed.tags)
+    return result._replace(tags=tuple(tag for tag in result.tags if tag not in rejected)), None
+
+
+def _drawn(regions: Iterable[Region]) -> set[str]:
+    return {label for region in regions for label in region.labels}
+
+
+def _annotations(task: Task, result: Result) -> Annotations:
+    events = []
+    for region in result.regions:
+        if region.offset_s < region.onset_s:
+            raise RecordingError(
+                f"a region runs from {region.onset_s} to {region.offset_s} s; give onset < offset"
+            )
+        if _is_event(region):
+            score = 1.0 if region.score is None else min(1.0, max(0.0, region.score))
+            span = max(0.0, float(region.onset_s)), float(region.offset_s)
+            events += [Event(label, *span, score) for label in region.labels]
+    # Ticks alone do not say when. With nothing ticked or drawn, no label is anywhere in the recording.
+    checked_s = () if result.tags and not result.regions else WHOLE_RECORDING
+    return Annotations(
+        _recording_name(task),
+        tuple(events),
+        result.tags,
+        checked_s,
+        sha256=task.sha256,
+        duration_s=task.duration_s,
     )
 
 
-def _recording_name(task: dict[str, Any], place: str) -> str:
-    data = task["data"]
-    urls = (
-        [data[DATA_KEY]] if DATA_KEY in data else [v for v in data.values() if _FILE_LIKE.fullmatch(str(v))]
-    )
-    if len(urls) > 1:
-        urls = [url for url in urls if str(url).startswith("/data/") or "://" in str(url)]
-    if len(urls) != 1 or not isinstance(urls[0], str):
-        raise SedtoolError(
-            f"{place}: cannot tell which of {list(data)} is the recording; call it {DATA_KEY!r}"
-        )
-    path = path_in_url(urls[0])  # also drops a signed URL's key, which must not show in reports
+def _recording_name(task: Task) -> str:
+    path = path_in_url(task.url)  # also drops a signed URL's key, which must not show in reports
     if upload := _UPLOAD.search(path):  # the server alters the names of uploads
-        return str((task.get("meta") or {}).get("recording") or unquote(upload[1]))
+        return str(task.meta.get("recording") or unquote(upload[1]))
     return path
-
-
-def _regions(result: dict[str, Any], place: str) -> tuple[Region, ...]:
-    regions = []
-    for item in result.get("result") or []:
-        value = item.get("value") or {}
-        if "start" in value and value.get("labels"):
-            onset_s, offset_s, score = float(value["start"]), float(value["end"]), item.get("score")
-            if not math.isfinite(onset_s + offset_s):
-                raise SedtoolError(f"{place}: a region runs from {onset_s} to {offset_s} s; give numbers")
-            span = max(0.0, onset_s), offset_s, 1.0 if score is None else min(1.0, max(0.0, float(score)))
-            events = [e for label in value["labels"] for e in checked_events(place, str(label), *span)]
-            regions += [Region(item.get("id"), tuple(events))] if events else []
-    return tuple(regions)

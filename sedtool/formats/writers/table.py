@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import BinaryIO
 
-from sedtool.formats import label_studio
 from sedtool.formats.audio_urls import AudioUrls
 from sedtool.formats.text import encode
-from sedtool.formats.writers import audacity, csv_table, dcase, jsonl, raven
+from sedtool.formats.writers import audacity, csv_table, dcase, jsonl, label_studio, raven
 from sedtool.records import Detection
 
 

@@ -1,0 +1,159 @@
+"""What predictions and annotations hold: a "result" list of regions and of ticked choices."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from sedtool.errors import RecordingError
+from sedtool.formats.json_stream import Json
+from sedtool.store.identity import digest
+
+AUDIO_NAME = "audio"
+LABELS_NAME = "label"
+TAGS_NAME = "tags"
+# In each item of a prediction that only stands in for another version's: that version.
+COPIED_FROM = "sedtool_copied_from"
+
+_LONGEST_S = 1e9
+
+
+class Region(NamedTuple):
+    id: str | None
+    labels: tuple[str, ...]  # none, if it was drawn and never named
+    onset_s: float
+    offset_s: float
+    score: float | None = None
+    was_proposed: bool = False  # in an annotation: it began as a prediction's region
+
+    def to_json(self, control: str = LABELS_NAME, audio: str = AUDIO_NAME) -> Json:
+        value = {"start": self.onset_s, "end": self.offset_s, "labels": list(self.labels)}
+        score = {} if self.score is None else {"score": self.score}
+        return {
+            "id": self.id,
+            "from_name": control,
+            "to_name": audio,
+            "type": "labels",
+            **score,
+            "value": value,
+        }
+
+
+def tags_to_json(labels: Sequence[str], control: str = TAGS_NAME, audio: str = AUDIO_NAME) -> Json:
+    names = {"id": digest(control)[:12], "from_name": control, "to_name": audio}
+    return names | {"type": "choices", "value": {"choices": list(labels)}}
+
+
+class Result(NamedTuple):
+    regions: tuple[Region, ...] = ()
+    tags: tuple[str, ...] = ()  # ticked for the whole recording
+
+    @classmethod
+    def from_json(cls, items: object) -> Self:
+        """Raises RecordingError.
+
+        The editor writes one item for each control of a region, all with its id and times. Labels name the
+        region. Choices and Taxonomy name it only where it has none, and otherwise say more about it.
+        """
+        if not isinstance(items, list):
+            raise RecordingError('a prediction or annotation has no "result" list')
+        regions: list[Region] = []
+        by_other_controls: dict[object, Region] = {}
+        tags: list[str] = []
+        for number, item in enumerate(items, 1):
+            value = item.get("value", {}) if isinstance(item, dict) else None
+            if not isinstance(value, dict):
+                raise RecordingError(f'result {number} is not an object with a "value"')
+            if "start" not in value and "end" not in value:
+                tags += _names(value, number)
+            elif (region := _region(item, number)).labels and value.get("labels"):
+                regions.append(region)
+            else:
+                earlier = by_other_controls.get(_place(region), region._replace(labels=()))
+                by_other_controls[_place(region)] = earlier._replace(labels=earlier.labels + region.labels)
+        if by_other_controls:
+            named = set(map(_place, regions))
+            regions += [region for place, region in by_other_controls.items() if place not in named]
+        return cls(tuple(regions), tuple(dict.fromkeys(tags)))
+
+    @property
+    def labels(self) -> list[str]:
+        return list(dict.fromkeys([*self.tags, *(name for one in self.regions for name in one.labels)]))
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """`items` is its "result" as stored, or None while only its version is known."""
+
+    version: str
+    score: float | None = None
+    items: list[Json] | None = None
+    id: int | None = None
+
+    @classmethod
+    def from_json(cls, given: Json) -> Self:
+        version = str(given.get("model_version") or "undefined")  # the server's own word
+        return cls(version, given.get("score"), given.get("result"), given.get("id"))
+
+    def to_json(self) -> Json:
+        return {"model_version": self.version, "score": self.score, "result": self.items}
+
+    def read(self) -> Result:
+        return Result.from_json(self.items)
+
+    @property
+    def copied_from(self) -> str | None:
+        return self.items[0].get(COPIED_FROM) if self.items and isinstance(self.items, list) else None
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    result: Result
+    is_skip: bool
+    is_ground_truth: bool
+    updated_at: str
+    parent_id: int | None  # of the prediction that it began from; lost when that is deleted
+    embedded: Prediction | None  # the task's oldest of the project's version, whichever was shown
+
+    @classmethod
+    def from_json(cls, given: Json) -> Self:
+        is_skip, embedded = bool(given.get("was_cancelled")), given.get("prediction")
+        return cls(
+            Result() if is_skip else Result.from_json(given.get("result") or []),
+            is_skip,
+            bool(given.get("ground_truth")),
+            str(given.get("updated_at") or ""),
+            given.get("parent_prediction"),
+            Prediction.from_json(embedded) if embedded and isinstance(embedded, dict) else None,
+        )
+
+
+def is_number(value: Any, largest: float = _LONGEST_S) -> bool:
+    return type(value) in (int, float) and -largest <= value <= largest
+
+
+def _place(region: Region) -> object:
+    return region.id, region.onset_s, region.offset_s
+
+
+def _region(item: Json, number: int) -> Region:
+    value, score, name = item["value"], item.get("score"), item.get("id")
+    onset_s, offset_s = value.get("start"), value.get("end")
+    if not (is_number(onset_s) and is_number(offset_s)):
+        raise RecordingError(
+            f"result {number} runs from {onset_s!r} to {offset_s!r}; give numbers of seconds within the audio"
+        )
+    if score is not None and not is_number(score):
+        raise RecordingError(f"result {number} has a score of {score!r}; give a number from 0 to 1")
+    was_proposed = item.get("origin") in ("prediction", "prediction-changed")
+    name = None if name is None else str(name)
+    return Region(name, _names(value, number), onset_s, offset_s, score, was_proposed)
+
+
+def _names(value: Json, number: int) -> tuple[str, ...]:
+    """A Taxonomy gives each name as its path from the top, and the leaf is the label."""
+    given = value.get("labels") or value.get("choices") or value.get("taxonomy") or []
+    names = [n[-1] if n and type(n) is list else n for n in given] if type(given) is list else [None]
+    for name in names:
+        if type(name) not in (str, int):
+            raise RecordingError(f"result {number} has the labels {given!r:.60}; give a list of names")
+    return tuple(filter(None, map(str, names)))

@@ -1,0 +1,118 @@
+"""A task, as in a file of tasks, an export, or the server's listing."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Self
+
+from sedtool.errors import RecordingError
+from sedtool.formats.json_stream import Json
+from sedtool.formats.label_studio.results import Annotation, Prediction, is_number
+
+DATA_KEY = "audio"
+# In the meta of a task that someone worked on, and whose link has since come to play other audio.
+STALE = "sedtool_stale"
+
+# The fields to ask the server's listing for. With predictions it takes three times as long.
+LISTED_FIELDS = "id,data,meta,is_labeled,total_predictions,predictions_model_versions"
+DETAILED_FIELDS = f"{LISTED_FIELDS},predictions,total_annotations,cancelled_annotations,draft_exists"
+
+_UNKEYED = "$undefined$"  # a storage sync's key, when the project had no config yet
+_FILE_LIKE = re.compile(r".*(://|/data/).*|.+\.\w{2,4}")
+_LONGEST_VERSION_LIST = 500  # the server cuts the listing's text here
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    url: str
+    meta: Json = field(default_factory=dict)
+    predictions: tuple[Prediction, ...] = ()  # oldest first
+    annotations: tuple[Annotation, ...] | None = None  # None unless it comes from an export
+    other_data: Json = field(default_factory=dict)
+    id: int = 0
+    # From the server's listing:
+    is_labeled: bool = False
+    is_worked_on: bool = False  # it has an annotation, a skip or a draft; known with the detailed fields
+    needs_details: bool = False  # `predictions` may lack some, or pass a copy off as its version's own
+
+    @classmethod
+    def from_json(cls, given: Json) -> Self:
+        """Raises RecordingError."""
+        data, meta = given.get("data"), given.get("meta") or {}
+        if not isinstance(data, dict):
+            raise RecordingError(
+                'it has no "data". Give tasks as `sedtool detect` writes them, or export JSON, not JSON-MIN'
+            )
+        if not isinstance(meta, dict) or not isinstance(meta.get("sha256") or "", str):
+            raise RecordingError('its "meta" must be an object, with any "sha256" as text')
+        key, annotations = _audio_key(data), None
+        if "annotations" in given:
+            annotations = tuple(map(Annotation.from_json, _objects(given, "annotations")))
+        predictions = tuple(map(Prediction.from_json, _objects(given, "predictions")))
+        return cls(data[key], meta, predictions, annotations, _without(data, key))
+
+    @classmethod
+    def from_listing(cls, given: Json, data_key: str) -> Self:
+        """A project may hold anything, so nothing here is refused."""
+        data, meta = given["data"], given.get("meta")
+        if "predictions" in given:
+            by_age = sorted(given["predictions"], key=lambda prediction: prediction["id"])
+            predictions, needs_details = tuple(map(Prediction.from_json, by_age)), False
+        else:
+            listed = given["predictions_model_versions"] or ""
+            versions = {name.strip() for name in listed.split(",")} - {""}
+            predictions = tuple(map(Prediction, sorted(versions)))
+            needs_details = len(listed) >= _LONGEST_VERSION_LIST or given["total_predictions"] != len(
+                versions
+            )
+        return cls(
+            str(data.get(data_key) or data.get(_UNKEYED) or ""),
+            meta if isinstance(meta, dict) else {},
+            predictions,
+            other_data=_without(data, data_key),
+            id=given["id"],
+            is_labeled=given["is_labeled"],
+            is_worked_on=any(map(given.get, ("total_annotations", "cancelled_annotations", "draft_exists"))),
+            needs_details=needs_details,
+        )
+
+    def to_json(self, data_key: str = DATA_KEY) -> Json:
+        predictions = [prediction.to_json() for prediction in self.predictions]
+        return {"data": self.other_data | {data_key: self.url}, "meta": self.meta, "predictions": predictions}
+
+    @property
+    def sha256(self) -> str | None:
+        return str(self.meta.get("sha256") or "") or None
+
+    @property
+    def duration_s(self) -> float | None:
+        duration_s = self.meta.get("duration_s")
+        return duration_s if duration_s and is_number(duration_s) and duration_s > 0 else None
+
+    @property
+    def is_stale(self) -> bool:
+        return bool(self.meta.get(STALE))
+
+
+def _without(data: Json, key: str) -> Json:
+    return {name: value for name, value in data.items() if name != key}
+
+
+def _objects(given: Json, name: str) -> list[Json]:
+    """A plain export lists only the ids of predictions."""
+    parts = given.get(name) or []
+    if not isinstance(parts, list) or not all(isinstance(part, dict | int) for part in parts):
+        raise RecordingError(f'its "{name}" must be a list of objects')
+    return [part for part in parts if isinstance(part, dict)]
+
+
+def _audio_key(data: Json) -> str:
+    keys = [DATA_KEY] if DATA_KEY in data else list(data)
+    if len(keys) > 1:
+        keys = [key for key in keys if _FILE_LIKE.fullmatch(str(data[key]))]
+    if len(keys) > 1:
+        keys = [key for key in keys if str(data[key]).startswith("/data/") or "://" in str(data[key])]
+    if len(keys) != 1 or not (data[keys[0]] and isinstance(data[keys[0]], str)):
+        raise RecordingError(
+            f"cannot tell which of {list(data)} is the recording's URL; call it {DATA_KEY!r}"
+        )
+    return keys[0]
