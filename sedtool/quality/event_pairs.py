@@ -1,7 +1,8 @@
 """Counting the most pairs of true and predicted events that agree, with each event in one pair at most."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,24 +12,17 @@ from sedtool.records import Event
 OFFSET_SHARE = 0.2  # of the true event's length, where that is more than the collar
 _CROWD = 16
 
+_Numbers: TypeAlias = NDArray[np.intp]
+
 
 def count_pairs(truth: Sequence[Event], guess: Sequence[Event], collar_s: float) -> int:
     guess = sorted(guess, key=lambda event: event.onset_s)
     onsets, paired = [event.onset_s for event in guess], set[int]()
     for true in truth:
-        near = range(
-            bisect_left(onsets, true.onset_s - 2 * collar_s),
-            bisect_right(onsets, true.onset_s + 2 * collar_s),
-        )
-        if len(near) > _CROWD:
+        if len(near := range(*_within(onsets, true.onset_s, collar_s))) > _CROWD:
             return _count_contested_pairs(truth, guess, collar_s)
         slack_s = _offset_slack_s(true, collar_s)
-        agreeing = [
-            number
-            for number in near
-            if abs(true.onset_s - onsets[number]) <= collar_s
-            and abs(true.offset_s - guess[number].offset_s) <= slack_s
-        ]
+        agreeing = [number for number in near if abs(true.offset_s - guess[number].offset_s) <= slack_s]
         # Taking the first free one is best for as long as no true event goes without.
         if (free := next((number for number in agreeing if number not in paired), None)) is not None:
             paired.add(free)
@@ -41,41 +35,51 @@ def _offset_slack_s(true: Event, collar_s: float) -> float:
     return max(collar_s, OFFSET_SHARE * true.duration_s)
 
 
-def _count_contested_pairs(truth: Sequence[Event], guess: Sequence[Event], collar_s: float) -> int:
-    """As a maximum flow, from the true events through a k-d tree to the predicted ones at its leaves.
+def _within(times_s: Sequence[float], centre_s: float, slack_s: float) -> tuple[int, int]:
+    """The range of the sorted times. By their differences, which round just as sed_eval's do."""
 
-    A true event links to the largest subtrees that wholly agree with it. Listing each agreeing pair
-    instead would take the square of a crowd's size.
+    def difference_s(time_s: float) -> float:
+        return time_s - centre_s
+
+    return bisect_left(times_s, -slack_s, key=difference_s), bisect_right(times_s, slack_s, key=difference_s)
+
+
+def _count_contested_pairs(truth: Sequence[Event], guess: Sequence[Event], collar_s: float) -> int:
+    """As a maximum flow from the true events, through a range tree, to the predicted ones, given by onset.
+
+    Listing each pair that agrees would take the square of a crowd's size. Here a true event's range of
+    onsets is a few aligned blocks, and within each, sorted by offset, its range of offsets is a few more.
     """
     from scipy.sparse import csgraph, csr_array
 
-    centres = np.array([(event.onset_s, event.offset_s) for event in truth])
-    slacks = np.array([(collar_s, _offset_slack_s(event, collar_s)) for event in truth])
-    points = np.array([(event.onset_s, event.offset_s) for event in guess])
-    source, sink, first_true = 0, 1, 2
-    links: list[tuple[NDArray[np.intp], NDArray[np.intp], int]] = []  # from, to, and the capacity
-    # True events, each with a subtree of this level that it has yet to be compared with.
-    trues, nodes = np.arange(len(truth)), np.zeros(len(truth), np.intp)
-    links.append((nodes + source, trues + first_true, 1))
-    first_node, places = first_true + len(truth), np.arange(len(points))
-    for level in range((len(points) - 1).bit_length(), -1, -1):
-        starts = places[:: 1 << level]
-        lows, highs = np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)
-        reach = np.stack([lows[nodes], highs[nodes]]) - centres[trues]
-        agrees = (np.abs(reach) <= slacks[trues]).all(axis=(0, 2))
-        links.append((trues[agrees] + first_true, nodes[agrees] + first_node, 1))
-        if not level:
-            links.append((places + first_node, np.full(len(places), sink), 1))
-            break
-        in_part = ~agrees & ((reach[0] <= slacks[trues]) & (reach[1] >= -slacks[trues])).all(axis=1)
-        children = np.arange(len(places[:: 1 << level - 1]))
-        links.append((children // 2 + first_node, children + first_node + len(starts), len(points)))
-        trues, nodes = trues[in_part].repeat(2), (2 * nodes[in_part, None] + (0, 1)).ravel()
-        trues, nodes = trues[nodes < len(children)], nodes[nodes < len(children)]
-        widest = (highs - lows).argmax(axis=1)[places >> level]
-        points = points[np.lexsort((points[places, widest], places >> level))]
-        first_node += len(starts)
-    capacities = np.concatenate([np.full(len(tails), most, np.int32) for tails, _, most in links])
-    ends = tuple(np.concatenate([link[end] for link in links], dtype=np.int32) for end in (0, 1))
-    graph = csr_array((capacities, ends), shape=(first_node + len(points),) * 2)
+    count, source, sink = len(guess), len(guess) + len(truth), len(guess) + len(truth) + 1
+    onsets, offsets = [event.onset_s for event in guess], sorted(event.offset_s for event in guess)
+    offset_ranks = np.argsort([event.offset_s for event in guess]).argsort()
+    by_onset = np.array([_within(onsets, true.onset_s, collar_s) for true in truth])
+    by_offset = np.array([_within(offsets, true.offset_s, _offset_slack_s(true, collar_s)) for true in truth])
+    guess_nodes, true_nodes, next_node = np.arange(count), np.arange(count, source), sink + 1
+    links = [(np.full_like(true_nodes, source), true_nodes), (guess_nodes, np.full(count, sink))]
+    for level, (trues, blocks) in enumerate(_aligned_blocks(by_onset)):
+        keys = (guess_nodes >> level) * count + offset_ranks
+        nodes = keys.argsort()
+        ranges = np.searchsorted(keys[nodes], blocks[:, None] * count + by_offset[trues])
+        for depth, (owners, places) in enumerate(_aligned_blocks(ranges)):
+            if depth:
+                parents = next_node + np.arange(len(nodes)) // 2
+                links.append((parents, nodes))
+                nodes, next_node = parents[::2], parents[-1] + 1
+            links.append((true_nodes[trues[owners]], nodes[places]))
+    tails, heads = (np.concatenate(ends, dtype=np.int32) for ends in zip(*links, strict=True))
+    capacities = np.where((tails == source) | (heads == sink), np.int32(1), np.int32(count))
+    graph = csr_array((capacities, (tails, heads)), shape=(next_node, next_node))
+    del links, tails, heads, capacities
     return int(csgraph.maximum_flow(graph, source, sink).flow_value)
+
+
+def _aligned_blocks(ranges: _Numbers) -> Iterator[tuple[_Numbers, _Numbers]]:
+    """Cuts ranges into blocks of 1, 2, 4 and so on. For each size: whose they are, and their numbers."""
+    starts, stops = ranges.T
+    while (is_left := starts < stops).any():
+        first, last = np.flatnonzero(is_left & (starts % 2 == 1)), np.flatnonzero(is_left & (stops % 2 == 1))
+        yield np.concatenate([first, last]), np.concatenate([starts[first], stops[last] - 1])
+        starts, stops = (starts + 1) // 2, stops // 2

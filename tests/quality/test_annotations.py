@@ -1,6 +1,7 @@
 """What a reference leaves unsaid is not scored, and its times must fit its recordings."""
 
 import csv
+import hashlib
 import io
 import json
 
@@ -55,6 +56,10 @@ def test_an_unsure_span_is_neither_hit_nor_false_alarm(score):
 
 def test_a_hit_inside_an_unsure_span_still_counts(score):
     assert score(FEW_SHOT + "Dog\na.wav,0,70,UNK\na.wav,1,2,POS\n").event == (1, 1, 1)
+
+
+def test_a_class_may_have_a_name_that_could_head_a_column_of_labels(score):
+    assert score(FEW_SHOT + "Call,Dog\na.wav,1,2,NEG,POS\n").event == (1, 2, 1)
 
 
 def test_the_few_shot_query_takes_the_default_label(score):
@@ -156,3 +161,73 @@ def test_tune_and_the_sweep_take_weak_labels_at_the_label_level(sedtool, tmp_pat
     sedtool("robustness", *given, "--kind", "gain", "--gain", "-1", "--json", "figures.json")
     clean = json.loads((tmp_path / "figures.json").read_text())["clean"]
     assert (clean["labels_kept"], clean["invented"]) == (2, {"Talk": 1})
+
+
+@pytest.mark.parametrize("name", ["choices.json", "taxonomy.json"])
+def test_regions_named_by_choices_or_taxonomy_are_events(score, name):
+    case = CASES / "ls-per-region-choices"
+    assert score(case / name, predictions=case / "pred.tsv").event == (2, 2, 2)
+
+
+def test_ticked_choices_count_at_the_label_level(score):
+    case = CASES / "ls-clip-choices"
+    scored = score(case / "export.json", predictions=case / "pred.tsv")
+    assert (scored.label, scored.event) == ((1, 1, 1), (0, 0, 0))
+
+
+@pytest.mark.parametrize("timed_side", ["predictions", "reference"])
+def test_a_time_a_little_past_the_end_is_clipped_and_more_is_refused(score, timed_side):
+    def scored(offset_s, code=0):
+        sides = json_lines(a=(10, 9)), table(("a.wav", 9, offset_s, "Dog"))
+        found, true = sides if timed_side == "predictions" else reversed(sides)
+        return score(true, "--collar", 0, predictions=found, code=code)
+
+    assert scored(10.4).event == scored(10.4).segment == (1, 1, 1)
+    assert "past the recording's end at 10 s" in scored(10.6, code=2).err
+
+
+def test_the_other_sides_durations_place_a_raven_sequence(score):
+    reference = CASES / "raven-sequence-no-offset/ref.txt"
+    assert score(reference, predictions=json_lines(a=(60, 1), b=(60, 3))).event == (2, 2, 2)
+    assert score(json_lines(a=(60, 1), b=(60, 3)), predictions=reference).event == (2, 2, 2)
+    # Times that cannot run on lie within their own recordings.
+    assert score(reference, predictions=json_lines(a=(90, 1), b=(90, 63))).event == (2, 2, 2)
+    # A short recording with no selections may or may not have been in the sequence.
+    unclear = json_lines(a=(60, 1), ab=(2,), b=(60, 3))
+    assert "File Offset (s)" in score(reference, predictions=unclear, code=2).err
+
+
+def uploads(key, *tasks):
+    """Tasks that are all called REC001.wav, each from its SHA-256, label and onset."""
+    return json.dumps(
+        [
+            {
+                "data": {"audio": f"/data/upload/1/0a1b2c3{number}-REC001.wav"},
+                "meta": {"sha256": sha256},
+                key: [
+                    {"result": [{"type": "labels", "value": {"start": on, "end": on + 1, "labels": [label]}}]}
+                ],
+            }
+            for number, (sha256, label, on) in enumerate(tasks)
+        ]
+    )
+
+
+def test_recordings_with_one_name_are_told_apart_by_their_sha256(score):
+    first, second, third = (("abc"[n] * 64, "Dog", 2 * n) for n in range(3))
+    reference = uploads("annotations", first, second)
+    assert score(reference, predictions=uploads("predictions", second, first)).event == (2, 2, 2)
+    replaced = score(reference, predictions=uploads("predictions", third, first))
+    assert replaced.event == (1, 1, 2) and "is not what was labelled" in replaced.err
+    assert "SHA-256" in score(reference, predictions=table(("REC001.wav", 0, 1, "Dog")), code=2).err
+
+
+def test_the_recordings_at_hand_are_told_apart_by_their_sha256(sedtool, tmp_path):
+    tasks = []
+    for number, card in enumerate(("card1", "card2")):
+        (tmp_path / card).mkdir()
+        path = write(tmp_path / card / "REC001.wav", np.zeros((4 + number) * RATE))
+        tasks.append((hashlib.sha256(path.read_bytes()).hexdigest(), "Glass", number))
+    rows = audit(sedtool, tmp_path, uploads("annotations", *reversed(tasks)))
+    spans = sorted((row["recording"], row["onset_s"]) for row in rows)
+    assert spans == [("card1/REC001.wav", "0.0"), ("card2/REC001.wav", "1.0")]

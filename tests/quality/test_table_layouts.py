@@ -175,6 +175,11 @@ def test_a_refusal_lists_the_headings_and_column_settles_it(score, text, said, c
         ("start (beats),end (beats),label\n1,2,Dog\n", "cannot be turned into seconds"),
         ("start,end_ms,label\n1,2000,Dog\n", "'start' has none"),
         ("start_ms\tend_ms\tlabel\n1,000\t2,000\tDog\n", "could be read in two ways"),
+        ("start_ms;end_ms;label\n1.000;2.000;Dog\n", "could be read in two ways"),
+        ("start;end;label\n0,5;1.200;Dog\n", "could be read in two ways"),
+        ("1.0\t7.5\t0.25\n", "no header"),
+        ("file,date,time,duration,label\na.wav,2024-05-01,06:00:01,1,Dog\n", "'date', 'time'"),
+        ("clip1,,,Dog\nclip2,1,2,Dog\n", "'clip1'"),
         ("start (mm:ss),end (mm:ss),label\n1.05,1.06,Dog\n", "give a time"),
         ("start,end,label\n1:75,1:80,Dog\n", "the onset is '1:75'"),
         ("start\tend\tlabel\n1\t3\t4\tDog\n2\t5\t6\tDog\n", "too many cells"),
@@ -207,6 +212,13 @@ def test_only_the_views_of_one_selection_are_one_event(score):
     views = rows("", "1\tWaveform 1\t1\t{on}\t{off}\t0\t9\tDog\n1\tSpectrogram 1\t1\t{on}\t{off}\t0\t9\tDog")
     assert score(f"{RAVEN}\tSpecies\n{views}").event == ALL
     assert score(f"{RAVEN}\tSpecies\n{views}{views}").event == (2, 2, 4)
+    assert score("Selection,start,end,label\n1,1,2,Dog\n1,1,2,Dog\n1,65,66.5,Dog\n").event == ALL
+
+
+def test_a_raven_table_that_is_named_after_another_recording_may_be_a_sequence(score):
+    text = rows(f"{RAVEN}\tBegin File\tSpecies", "{n}\tS 1\t1\t{on}\t{off}\t0\t9\ta.wav\tDog")
+    assert score(text, name="a.Table.1.selections.txt").event == ALL
+    assert "File Offset (s)" in score(text, name="first.Table.1.selections.txt", code=2).err
 
 
 def test_a_space_separated_label_may_have_spaces(score):

@@ -49,9 +49,16 @@ _PATTERNS = {
 }
 # Columns that tools add, and that hold no recording, time or label.
 _IRRELEVANT = re.compile(
-    ".*(freq|frequency|hz|db).*|f ?(min|max)|selec|lat|lon|week|overlap|sensitivity|min conf|species list"
-    "|model|annot path|sequence|annotator"
+    r".*\b(freq|frequency|hz|db)\b.*|f ?(min|max)|selec|lat|lon|week|overlap|sensitivity|min conf"
+    "|species list|model|annot path|sequence|annotator"
 )
+# Columns that only say again what another one does.
+_REPEATS = {
+    "scientific name": {"common name"},
+    "species code": {"common name", "scientific name"},
+    "begin file": {"begin path"},
+    "delta time s": {"end time s"},
+}
 # By their columns' shapes: a for audio files' names, n for numbers, and t for other text.
 _LAYOUTS: tuple[tuple[str, tuple[str, ...]], ...] = (
     ("nn(n|t*)", ("onset", "offset", "label")),  # Audacity
@@ -64,6 +71,7 @@ _LAYOUTS: tuple[tuple[str, tuple[str, ...]], ...] = (
 # Its regions have a value between two times, which alone are written to nine places.
 _SONIC_VISUALISER = ("onset", "", "duration", "label")
 _NANOSECONDS = re.compile(r"\d+\.\d{9}")
+_FRACTION = re.compile(r"\d*[.,]\d+")
 _SCORE = re.compile(r"[01]?[.,]\d+")
 
 
@@ -83,11 +91,15 @@ def is_irrelevant(heading: str) -> bool:
     return bool(_IRRELEVANT.fullmatch(words(heading)))
 
 
+def repeats_one_of(heading: str, others: set[str]) -> bool:
+    return not others.isdisjoint(_REPEATS.get(words(heading), ()))
+
+
 def is_audio_name(cell: str) -> bool:
     return os.path.splitext(cell)[1].lower() in AUDIO_SUFFIXES
 
 
-def roles_by_position(table: Table) -> dict[str, int]:
+def roles_by_position(table: Table) -> dict[str, list[int]]:
     """For a table with no header. Empty unless its columns have the shape of a known layout."""
     columns = [table.values(column) for column in range(len(table.headings))]
     shape = "".join(map(_shape, columns))
@@ -97,7 +109,9 @@ def roles_by_position(table: Table) -> dict[str, int]:
     found = {role: column for column, role in enumerate(roles[: len(columns)]) if role}
     if "confidence" in found and not _is_all(_SCORE, columns[found["confidence"]]):
         return {}
-    return found
+    if "label" in found and _is_all(_FRACTION, columns[found["label"]]):  # a label may be a whole number
+        return {}
+    return {role: [column] for role, column in found.items()}
 
 
 def _shape(values: set[str]) -> str:

@@ -136,7 +136,7 @@ class _RowReader:
 
     def _add_tags(self, name: str, row: Row) -> None:
         has_times = "onset" in self._roles
-        if has_times and not self._layout.classes and self._cell(row, "label") in MISSING:
+        if has_times and not self._layout.classes and self._layout.cell(row, "label") in MISSING:
             return  # a recording with no events
         for cell in (label for label, is_sure in self._labels(row) if is_sure and label not in MISSING):
             # DCASE's weak labels share a cell, with commas between them.
@@ -156,7 +156,7 @@ class _RowReader:
                 yield (label == _UNNAMED_CLASS and self._default_label) or label, mark == "POS"
         if self._layout.classes or not self._is_present(row):
             return
-        label = self._cell(row, "label")
+        label = self._layout.cell(row, "label")
         if not label and self._automatic is not None and (label := cells[self._automatic]):
             self._lines["it has no MANUAL ID, so the automatic one is read"].append(line)
         if self._has_both_names:
@@ -165,9 +165,6 @@ class _RowReader:
             yield _AUDIOSET_NAMES.get(label, label) or self._default_label, True
 
     def _is_present(self, row: Row) -> bool:
-        if (cell := self._cell(row, "present").lower() or "present") not in _IS_PRESENT:
+        if (cell := self._layout.cell(row, "present").lower() or "present") not in _IS_PRESENT:
             raise self._table.fault(row[0], f"'present' is {cell!r}; give PRESENT or NOT_PRESENT")
         return _IS_PRESENT[cell]
-
-    def _cell(self, row: Row, role: str) -> str:
-        return row[1][self._roles[role]] if role in self._roles else ""

@@ -20,19 +20,18 @@ _ROUNDING_S = 0.05
 def one_view(table: Table, layout: Layout) -> Iterator[Row]:
     """Leaves out a row that repeats a selection for another view or channel."""
     roles = layout.roles
-    if not {"selection", "view"} <= roles.keys():
+    if "selection" not in roles:
         yield from table.rows
         return
-    selection, view = (
-        [roles[role] for role in names if role in roles]
-        for names in (("selection", "recording", "onset", "offset", "duration", "label"), ("view", "channel"))
-    )
+    has_views = "view" in roles and not table.is_empty(roles["view"])
+    selection = ["selection", "recording", "onset", "offset", "duration", *([] if has_views else ["label"])]
+    # Joined tables can hold the same selection twice, and then it is twice in each view.
     in_view: Counter[tuple[str, ...]] = Counter()
     given: Counter[tuple[str, ...]] = Counter()
     for row in table.rows:
-        key = tuple(row[1][column] for column in selection)
-        in_view[seen := (*key, *(row[1][column] for column in view))] += 1
-        if in_view[seen] > given[key]:
+        key = tuple(layout.cell(row, role) for role in selection)
+        in_view[seen := (*key, layout.cell(row, "view"), layout.cell(row, "channel"))] += 1
+        if not given[key] or (has_views and in_view[seen] > given[key]) or not key[0]:
             given[key] += 1
             yield row
 
@@ -56,7 +55,7 @@ def mark_sequences(
 ) -> list[Annotations]:
     """Marks the recordings whose times may run on from one another, for `place_sequence`."""
     roles = layout.roles
-    if len(found) < 2 or "file-offset" in roles or "onset" not in roles:
+    if "file-offset" in roles or not {"recording", "onset"} <= roles.keys():
         return found
     if not {"begin file", "begin path", "view"} & set(map(words, table.headings)):
         return found
@@ -67,8 +66,8 @@ def mark_sequences(
             warn(
                 f"{table.path} has no 'File Offset (s)', so its times are taken to lie within each recording"
             )
-        elif len(members) > 1:
-            sequence = f"{table.path}{f' (part {number + 1})' if number else ''}"
+        elif len(members) > 1 or (members and len(found) == 1 and _starts_earlier(table, members[0])):
+            sequence = f"{table.path}, part {number + 1}" if number else str(table.path)
             by_name |= {one.recording: replace(one, sequence=sequence) for one in members}
     return list(by_name.values())
 
@@ -129,6 +128,12 @@ def _joined_tables(table: Table, layout: Layout, recording_of: Callable[[Row], s
             owners = {n: name}
         parts[-1][name] = None
     return list(map(list, parts))
+
+
+def _starts_earlier(table: Table, only: Annotations) -> bool:
+    """Raven names a table after the first recording of its sequence, which may have no selections."""
+    first, is_ravens_name, _ = table.path.name.partition(".Table.")
+    return bool(is_ravens_name) and first.casefold() not in only.recording.casefold()
 
 
 def _in_order(members: Sequence[Annotations]) -> list[Annotations]:

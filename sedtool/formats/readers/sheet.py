@@ -51,6 +51,8 @@ def read_table(path: Path, text: str, kind: TableKind) -> Table:
     for line, cells in tops[separator][:first]:
         if cells != header and kind.is_data(cells) and _filled(cells) > 2:
             raise SedtoolError(f"{path}, line {line}: this row is above the header; move it, or delete it")
+        if not header and _filled(cells) > 1 and not kind.is_comment(cells):
+            warn(f"{path}, line {line}: taken for a title, and left out")
     rows = [
         (line, cells)
         for line, cells in islice(split_rows(path, text, separator, strict=True), first, None)
@@ -86,8 +88,8 @@ def _find_header(top: list[Row], separator: str, kind: TableKind) -> tuple[list[
         spaced = re.findall(r"[^\s#]+", cells[0])
         if _filled(cells) == 1 and len(spaced) == width and kind.count_roles(spaced) > 1:
             return spaced, index + 1  # a header that was typed with spaces, over other separators
-        is_title = _filled(cells) <= most_title_cells and not any(map(is_number, cells[1:2]))
-        if not (is_title or kind.is_comment(cells)):
+        may_be_title = _width(cells) <= most_title_cells and not any(map(is_number, cells[1:2]))
+        if not (_filled(cells) == 1 or may_be_title or kind.is_comment(cells)):
             return cells, index + 1
     return [], first
 

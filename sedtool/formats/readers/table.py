@@ -16,8 +16,7 @@ MISSING = frozenset({"", "NA", "N/A", "NaN", "nan"})  # as R and pandas write an
 _DIGITS = r"[-+]?(?:\d+(?:[ '’.,]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"  # noqa: RUF001
 _NUMBER = re.compile(rf"(?P<digits>{_DIGITS}) ?(?P<unit>%|{'|'.join(SECONDS_IN)})?")
 _CLOCK = re.compile(r"(?:\d+:[0-5]?\d|\d+):[0-5]?\d(?:[.,]\d+)?")
-_GROUPED = re.compile(r"[1-9]\d{0,2},\d{3}")
-_POINTED = re.compile(r"[\d,]*\.\d+")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 
 def is_number(cell: str) -> bool:
@@ -50,7 +49,8 @@ class Table:
         line, text = row[0], row[1][column]
         if text in MISSING:
             return None
-        if unit.seconds == 1 and not unit.is_clock and text.replace(".", "", 1).isdecimal():
+        is_plain = text.replace(".", "", 1).isdecimal() and (text[-4:-3] != "." or self._has_decimal_points)
+        if is_plain and unit.seconds == 1 and not unit.is_clock:
             return float(text)  # nearly every cell, so it is worth a short cut
         assert unit.seconds
         if _CLOCK.fullmatch(text):
@@ -78,9 +78,9 @@ class Table:
         value = math.nan
         if found := _NUMBER.fullmatch(text):
             digits = re.sub("[ '’]", "", found["digits"])  # noqa: RUF001
-            if _GROUPED.fullmatch(digits) and (is_often_large or self._has_decimal_points):
+            if (grouped := _GROUPED.fullmatch(digits)) and self._may_group(grouped[1], is_often_large):
                 raise self.fault(
-                    line, f"the {role} {text} could be read in two ways; write it without a comma"
+                    line, f"the {role} {text} could be read in two ways; write no thousands mark"
                 )
             if "," in digits and "." in digits:
                 digits = digits.replace(min(",.", key=digits.rindex), "")
@@ -90,6 +90,23 @@ class Table:
             raise self.fault(line, f"the {role} is {text!r}; give a number, such as 0.5")
         return value, found["unit"] or ""
 
+    def _may_group(self, mark: str, is_often_large: bool) -> bool:
+        """Whether the mark in 1,234 or 1.234 could stand for thousands, given the table's other numbers."""
+        if mark == ".":
+            return not self._has_decimal_points and (is_often_large or self._has_decimal_commas)
+        return self._has_points or (is_often_large and not self._has_decimal_commas)
+
+    @cached_property
+    def _has_points(self) -> bool:
+        return self._has_cell(r"[\d,]*\.\d+")
+
     @cached_property
     def _has_decimal_points(self) -> bool:
-        return any(_POINTED.fullmatch(cell) for _, cells in self.rows for cell in cells)
+        return self._has_cell(rf"(?!{_GROUPED.pattern}$)[\d,]*\.\d+")
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        return self._has_cell(rf"(?!{_GROUPED.pattern}$)[\d.]*,\d+")
+
+    def _has_cell(self, pattern: str) -> bool:
+        return any(map(re.compile(pattern).fullmatch, (cell for _, cells in self.rows for cell in cells)))
