@@ -1,4 +1,8 @@
-"""Reverberation and band limiting, by FFT convolution. Neither moves a sound in time."""
+"""Reverberation and band limiting, by FFT convolution. Neither moves a sound in time.
+
+Not with scipy.signal: importing it took 0.75 s, against 0.3 s for a whole `noise` of a short recording, and
+its oaconvolve took 2.4 times as long as `convolved`.
+"""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -17,7 +21,8 @@ from sedtool.records import Floats
 LONGEST_RESPONSE_S = 30
 _MOST_TAPS = 1 << 23  # over all channels
 _SHORT_FFT = 1 << 14
-_EVEN_RT60_S = 0.3  # the tail then has the direct sound's energy; in one room it grows with the RT60
+# At this RT60 the tail has as much energy as the direct sound. In a given room, that grows with the RT60.
+_EQUAL_ENERGY_RT60_S = 0.3
 _TAIL_DB = 75
 _DIRECT_SHARE = 0.5  # of the peak: a reflection can be louder than the direct sound
 _DIRECT_S = 0.001
@@ -51,7 +56,7 @@ def room_response(rt60_s: float, rate_hz: int, rng: Generator) -> Floats:
     frames = np.arange(round(rt60_s * rate_hz * _TAIL_DB / 60), dtype=np.float32)
     decay = np.exp(frames * np.float32(-3 * np.log(10) / (rt60_s * rate_hz)))
     tail = np.copysign(decay, rng.random(len(decay), np.float32) - np.float32(0.5))
-    taps = np.append(np.float32(1), tail * (rt60_s / _EVEN_RT60_S / energy(tail)) ** 0.5)
+    taps = np.append(np.float32(1), tail * (rt60_s / _EQUAL_ENERGY_RT60_S / energy(tail)) ** 0.5)
     return np.asarray(taps / energy(taps) ** 0.5, np.float32)
 
 

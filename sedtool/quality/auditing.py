@@ -1,4 +1,4 @@
-"""Ranking the labels that no run of the detector supports, and the sounds that all hear but nobody gave."""
+"""Ranking labels that no run of the detector supports, and unlabelled sounds that every run finds."""
 
 import math
 from collections.abc import Sequence
@@ -35,9 +35,9 @@ class Finding:
 @dataclass(frozen=True)
 class _Suspect:
     event: Event
-    is_given: bool
+    is_given: bool  # by the reference, or else found by the detector
     log_scores: Floats  # of every label, in the event's span
-    given_shares: Floats  # how much of that span every label is given to
+    given_shares: Floats  # for every label, the share of that span that the reference gives it
 
 
 class Auditor:

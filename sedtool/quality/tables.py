@@ -16,6 +16,7 @@ _RELABELLINGS_SHOWN = 10
 
 def aligned(rows: Iterable[Sequence[object]]) -> str:
     """The first column to the left, and the others to the right."""
+    # rich.table took 0.45 s for 527 labels, against 0.006 s here and 0.3 s for a whole `evaluate`.
     cells = [[one_line(str(cell)) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     lines = []

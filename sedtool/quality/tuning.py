@@ -111,7 +111,7 @@ class Tuner:
 def _choose(counts: _Counts, examples: _Counts, usual: int) -> NDArray[np.intp]:
     """From labels x candidates, each label's candidate, for the best F1 over all labels together.
 
-    Blurring the counts over nearby candidates favours the middle of a good range over a lucky spike.
+    Smoothing the counts over nearby candidates favours the middle of a good range over a chance peak.
     """
     blur = np.exp(-0.5 * ((_PLACES[:, None] - _PLACES) / _BLUR_PLACES) ** 2)
     counts = blur / blur.sum(axis=1, keepdims=True) @ counts

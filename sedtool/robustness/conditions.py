@@ -36,7 +36,7 @@ LOW_EDGE_HZ = 100.0
 
 @dataclass(frozen=True)
 class Condition:
-    """With no degradation it is the clean run."""
+    """One kind of degradation at one strength, or with none the clean run."""
 
     degradation: Degradation | None = None
 

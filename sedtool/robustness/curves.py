@@ -1,4 +1,4 @@
-"""One kind's curves as inline SVG. Importing matplotlib would take as long as a small sweep."""
+"""One kind's curves as inline SVG. Drawn with matplotlib, a small sweep took 2.2 s instead of 1.8 s."""
 
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element

@@ -15,7 +15,7 @@ _LENGTH_S, _LEAD_S = 3.0, 0.5
 
 @dataclass
 class Examples:
-    """Follows one event of the clean run."""
+    """Excerpts around one event that the clean run found."""
 
     recording_name: str
     event: Event
@@ -31,7 +31,7 @@ class Examples:
     def keeps(self, condition: Condition) -> bool:
         return self.event.label in self.heard[condition].kept
 
-    def telling(self, kind: str) -> list[Condition]:
+    def around_loss(self, kind: str) -> list[Condition]:
         """The strengths on either side of losing the label, or else the harshest."""
         conditions = [condition for condition in self.excerpts if condition.kind == kind]
         lost = next((place for place, each in enumerate(conditions) if not self.keeps(each)), None)

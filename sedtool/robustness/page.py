@@ -91,7 +91,7 @@ def _add_kind(body: Element, kind: str, rows: Sequence[Json], examples: Examples
             add(body, "p", f"Most often {side}: {named}")
     if examples:
         players = add(body, "div", class_="row")
-        for condition in examples.telling(kind):
+        for condition in examples.around_loss(kind):
             _add_player(players, examples, condition)
 
 

@@ -54,7 +54,6 @@ class Whitener:
         if flat and not rule.epsilon:
             raise RecordingError(shortfall.replace("a smaller --epsilon", "an --epsilon above 0"))
         self.warnings = [shortfall] if flat else []
-        self.rows = len(variances)
         self.matrix: NDArray[np.float64] = 1 / np.sqrt(variances + rule.epsilon)
         if rule.method != "std":
             self.matrix = (directions * self.matrix).T
