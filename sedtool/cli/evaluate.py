@@ -83,11 +83,12 @@ def _scores(
     tables.columns.refuse_unused()
     pairs, unpaired = match_predictions(truths, guesses)
     unknown = set(labels_of(guess for _, guess in pairs if guess)) - set(known)
-    tally = Tally(segment_s, collar_s)
+    tally, predicted = Tally(segment_s, collar_s), 0
     for truth, guess in pairs:
         if guess and known_labels:
             guess = guess.relabelled(lambda label: None if label in unknown else label)
         tally.add(truth, guess.events if guess else (), guess.tags if guess else ())
+        predicted += len(guess.events) if guess else 0
 
     unpredicted = sorted(truth.recording for truth, guess in pairs if not guess)
     unlabelled, matched = sorted(guess.recording for guess in unpaired), len(pairs) - len(unpredicted)
@@ -102,8 +103,9 @@ def _scores(
             f"{plural(len(unknown), 'predicted label')} that the reference never uses count as wrong, "
             f"unless you give --known-labels: {quoted_few(sorted(unknown))}"
         )
-    if untimed := sum(not truth.checked_s for truth in truths):
-        note(f"the labels of {plural(untimed, 'recording')} have no times, and count only at the label level")
+    if unscored := predicted - tally.overall("event").predicted:
+        count = plural(unscored, "predicted event")
+        note(f"left out {count} where the reference is unsure, has no times, or was not checked")
     note(f"compared {plural(matched, 'recording')}")
     recordings = {"matched": matched, "only_in_reference": unpredicted, "only_in_predictions": unlabelled}
     return tally_text(tally), tally_data(tally) | {"recordings": recordings}

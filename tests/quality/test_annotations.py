@@ -75,6 +75,10 @@ def test_weak_labels_count_only_at_the_label_level(score, header):
     assert (scored.label, scored.segment, scored.event) == ((2, 3, 3), (0, 0, 0), (0, 0, 0))
 
 
+def test_a_table_with_only_names_says_that_there_are_no_events(score):
+    assert score("a.wav\t\t\t\n").event == (0, 2, 0)
+
+
 def test_numbers_beside_weak_labels_may_be_times_until_the_user_says_not(score):
     reference = "filename,fold,category\na.wav,3,Dog\n"
     assert "--column onset=" in score(reference, code=2).err
@@ -90,6 +94,7 @@ def test_time_outside_a_textgrid_is_not_scored(score):
     found = TWO_DOGS + "a.wav\t3\t4\tDog\na.wav\t30\t31\tCat\n"
     scored = score(CASES / "praat-textgrid/utf8", predictions=found)
     assert (scored.label, scored.segment, scored.event) == ((1, 1, 1), (1, 2, 2), (1, 2, 2))
+    assert "left out 2 predicted events" in scored.err
 
 
 def test_a_name_matches_as_label_studio_alters_it(score):

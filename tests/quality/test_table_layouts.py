@@ -57,6 +57,13 @@ def test_a_table_with_no_labels_asks_for_one(score):
     assert case(score, path, "--default-label", "Dog").event == ALL
 
 
+@pytest.mark.parametrize("blank", ["3\t4\t\n", f"{RAVEN}\tAnnotation\n1\tS 1\t1\t3\t4\t0\t9\t\n"])
+def test_a_file_with_only_an_unnamed_box_passes_among_files_with_labels(score, blank):
+    scored = score({"a.txt": rows("", "{on}\t{off}\tDog"), "b.txt": blank}, name="mixed")
+    assert scored.event == ALL and "b.txt, line" in scored.err
+    assert "--default-label" in score({"a.txt": blank, "b.txt": blank}, name="blank", code=2).err
+
+
 def test_running_times_are_refused_where_no_duration_is_known(score):
     assert "File Offset (s)" in case(score, "raven-sequence-no-offset/ref.txt", code=2).err
 

@@ -21,6 +21,10 @@ FEW_SHOT_MARKS = frozenset({"POS", "NEG", "UNK"})
 _NAME_THEM = "Say which is which with --column ROLE=HEADING"
 
 
+class BlankLabels(SedtoolError):
+    """A table has a place for labels, but none of its events has one."""
+
+
 @dataclass(frozen=True)
 class Layout:
     roles: dict[str, int]
@@ -93,13 +97,11 @@ def _layout(table: Table, chosen: dict[str, int | None], has_default_label: bool
     classes = [] if "label" in roles else [c for c in spare if FEW_SHOT_MARKS & _marks(table, c)]
     is_unlabelled = "label" not in roles or table.is_empty(roles["label"])
     has_events = "onset" in roles and not table.is_empty(roles["onset"])
-    if (
-        is_unlabelled
-        and not (classes or has_default_label)
-        and (has_events or (spare and "onset" not in roles))
-    ):
+    needs_label = has_events if "onset" in roles else bool(spare)
+    if is_unlabelled and needs_label and not (classes or has_default_label):
         remedy = "Give the label of every event with --default-label NAME, or --column label=HEADING"
-        raise event_refusal(table, "no column is known to hold labels", remedy)
+        refused = event_refusal(table, "no column is known to hold labels", remedy)
+        raise BlankLabels(refused) if "label" in roles or not table.has_header else refused
     return Layout(roles, time_units(table, roles), classes)
 
 

@@ -13,6 +13,7 @@ from sedtool.events.names import fold
 from sedtool.formats.readers import praat
 from sedtool.formats.readers.columns import Columns
 from sedtool.formats.readers.event_headings import is_audio_name
+from sedtool.formats.readers.event_layout import BlankLabels
 from sedtool.formats.readers.event_tables import read_event_table
 from sedtool.formats.readers.json_files import is_json, read_json_annotations
 from sedtool.formats.readers.raven import ADD_FILE_OFFSET
@@ -24,9 +25,7 @@ from sedtool.wording import plural, quoted_few
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".lab", ".json", ".jsonl", praat.SUFFIX)
 _LABEL_TRACKS = (".txt", ".lab")  # an empty one is Audacity's way to say that there are no events
-_TOOL_ENDING = re.compile(
-    r"\.(Table|BirdNET|Band\.Limited\.Energy\.Detector|selections)\.[^/]*$", re.IGNORECASE
-)
+_TOOL_ENDING = re.compile(r"\.((Table|BirdNET|Band\.Limited\.Energy\.Detector)\.[^/]*|selections\.\w+)$")
 _NOT_RESULTS = "BirdNET_analysis_params.csv"
 
 
@@ -42,7 +41,7 @@ def read_references(
     An export gives its finished annotations, or `as_predictions` what was proposed.
     """
     columns = columns or Columns()
-    found = []
+    found, unlabelled = [], []
     for file in _files_in(path) if path.is_dir() else [path]:
         own_name = _without_suffix(file.name if file == path else file.relative_to(path).as_posix())
         if file.suffix.lower() == praat.SUFFIX:
@@ -50,11 +49,19 @@ def read_references(
         elif is_json(text := read_text(file)):
             found += read_json_annotations(file, text, as_predictions=as_predictions)
         elif text.strip():
-            found += read_event_table(file, text, own_name, columns, default_label)
+            try:
+                found += read_event_table(file, text, own_name, columns, default_label)
+            except BlankLabels as error:
+                unlabelled.append((error, file, text, own_name))
         elif file.suffix.lower() in _LABEL_TRACKS:
             found.append(Annotations(own_name))
         elif file != path:
             warn(f"{file} is empty, and is left out")
+    for refusal, file, text, own_name in unlabelled:
+        # Among tables with labels, one whose only box has no name is no worse than a row with none.
+        if not any(one.labels for one in found):
+            raise refusal
+        found += read_event_table(file, text, own_name, columns, "")
     if not found:
         lacking = "have no prediction" if as_predictions else "are skipped or not yet annotated"
         raise SedtoolError(f"{path} names no recordings, or only tasks that {lacking}")

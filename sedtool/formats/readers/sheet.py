@@ -49,9 +49,11 @@ def read_table(path: Path, text: str, kind: TableKind) -> Table:
     separator = max(tops, key=lambda separator: _fit(tops[separator], separator, kind))
     header, first = _find_header(tops[separator], separator, kind)
     for line, cells in tops[separator][:first]:
-        if cells != header and kind.is_data(cells) and _filled(cells) > 2:
+        if cells == header or _filled(cells) < 2 or cells[0].startswith("#"):
+            continue
+        if kind.is_data(cells) and _width(cells) >= _width(header):
             raise SedtoolError(f"{path}, line {line}: this row is above the header; move it, or delete it")
-        if not header and _filled(cells) > 1 and not kind.is_comment(cells):
+        if kind.is_data(cells) or not header:
             warn(f"{path}, line {line}: taken for a title, and left out")
     rows = [
         (line, cells)
