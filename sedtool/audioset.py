@@ -11,3 +11,15 @@ _ROWS = [line.split("\t") for line in _TABLE.splitlines()]
 LABELS = tuple(name for name, _, _ in _ROWS)
 IDS = {name: audioset_id for name, audioset_id, _ in _ROWS}
 BROADER = {name: frozenset(LABELS[int(row)] for row in rows.strip("-").split()) for name, _, rows in _ROWS}
+
+# These describe a background, a room or the recording itself, and no event in it.
+NON_EVENTS = frozenset(
+    {
+        *("Silence", "Noise", "Reverberation", "Echo", "Field recording", "Sound effect"),
+        *(
+            label
+            for label in LABELS
+            if "Noise" in BROADER[label] or label.startswith(("Inside,", "Outside,"))
+        ),
+    }
+)

@@ -19,7 +19,7 @@ class Pipeline:
 
     def __init__(self, model: ModelSettings, rule: EventRule) -> None:
         self.find_events = EventFinder(rule, model.spec.labels, model.spec.threshold)
-        self.scorer = Scorer(model)
+        self.scorer = Scorer(model, rule.plain)
         # The sources stand for the label options, however those were spelled or ordered.
         sources = sorted(
             (source.label, source.column, source.threshold) for source in self.find_events.sources

@@ -39,13 +39,13 @@ _AHEAD_BYTES = 16_000_000
 class Scorer:
     """Loads the model, and torch, only when some recording is not in the cache."""
 
-    def __init__(self, settings: ModelSettings) -> None:
-        self.settings = settings
+    def __init__(self, settings: ModelSettings, plain: bool = False) -> None:
+        self.settings, self._plain = settings, plain
         self.spec = settings.spec
         self._weights = identify(self.spec, settings.checkpoint)
         # All that scores depend on, apart from the audio and the rounding of the device.
         self.identity = digest(
-            SCORES_REVISION, self.spec.name, self._weights.sha256, settings.precision, settings.channel
+            SCORES_REVISION, self.spec.name, self._weights.sha256, settings.precision, settings.channel, plain
         )
         self._batcher: Batcher | None = None
         self._loading = threading.Lock()
@@ -136,8 +136,8 @@ class Scorer:
         from sedtool.audio.decode import open_audio
         from sedtool.audio.mono import Mono
 
-        with open_audio(recording.path) as stream:
-            mono = Mono(stream, channel=self.settings.channel)
+        with open_audio(recording.path, rescale=not self._plain) as stream:
+            mono = Mono(stream, channel=self.settings.channel, remove_offset=not self._plain)
 
             def blocks() -> Iterator[Floats]:
                 for block in mono:

@@ -1,6 +1,6 @@
 """Numbers that tell stored results from those that today's code would give."""
 
 # Raise when decoding or a network gives other scores, or the cache's layout changes.
-SCORES_REVISION = 1
+SCORES_REVISION = 2
 # Raise when the same scores and settings give other events.
-EVENTS_REVISION = 1
+EVENTS_REVISION = 2

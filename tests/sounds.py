@@ -29,7 +29,7 @@ def encode(path, samples, codec, rate=RATE, bit_rate=96_000, **options):
     """Mono, through FFmpeg's encoders."""
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, rate=rate, layout="mono")
-        stream.bit_rate = bit_rate
+        stream.codec_context.bit_rate = bit_rate
         for start in range(0, len(samples), 10 * rate):
             frame = av.AudioFrame.from_ndarray(samples[None, start : start + 10 * rate], "flt", "mono")
             frame.sample_rate, frame.pts = rate, start

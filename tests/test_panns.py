@@ -41,7 +41,16 @@ def clips(data, tmp_path_factory):
 def score(sedtool, seeded, tmp_path_factory):
     def run(*arguments):
         folder = tmp_path_factory.mktemp("scores")
-        options = ("--checkpoint", seeded[0], "--device", "cpu", "--no-cache", "--save-scores", folder)
+        options = (
+            "--checkpoint",
+            seeded[0],
+            "--device",
+            "cpu",
+            "--no-cache",
+            "--plain",
+            "--save-scores",
+            folder,
+        )
         run.outcome = sedtool("detect", *arguments, *options)
         return {path.stem: np.load(path)["scores"] for path in folder.glob("*.npz")}
 

@@ -48,7 +48,8 @@ def test_every_shared_format_that_holds_audio_decodes(sedtool, data):
     assert outcome.err.count("failed: ") == len(silent)
     for name, record in found.items():
         if stated := re.search(r"([\d.]+)s", facts[name].split("ch ")[-1]):
-            assert record["duration_s"] == pytest.approx(float(stated[1]), abs=0.002), name
+            # FFmpeg's releases differ in how much of an encoder's padding they trim.
+            assert record["duration_s"] == pytest.approx(float(stated[1]), abs=0.01), name
     warned = {name for name, record in found.items() if record["warnings"]}
     assert warned == {"adts-mpeg4.aac", "female_scrub.spx", "ffmpeg-missing-chunksize.wav"}
 
@@ -74,7 +75,9 @@ def test_nothing_drifts_over_an_hour(tmp_path, suffix):
     path = tmp_path / f"hour.{suffix}"
     write(path, samples, rate) if suffix == "wav" else encode(path, samples, CODECS[suffix], rate, 32_000)
     decoded = load_mono(path)
-    assert len(decoded) == 3600 * RATE
+    assert (
+        0 <= len(decoded) - 3600 * RATE <= (0.05 * RATE if suffix == "mp3" else 0)
+    )  # its last frame's padding
     assert abs(decoded.argmax() - 3599 * RATE) <= 2
 
 

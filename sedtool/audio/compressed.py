@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
 from av.container import InputContainer
 
+from sedtool.audio.amr import decode_amr, is_amr
 from sedtool.audio.headers import ogg_is_unfinished
 from sedtool.audio.stream import BLOCK_SAMPLES, Spans, Stream
 from sedtool.errors import RecordingError, cause_of
@@ -23,13 +25,15 @@ _LONGEST_UNDECLARED_GAP_S = 60  # a longer leap in a file of unknown length is a
 _MP3_PACKET_MOST_BYTES = 2881
 # These state no length that holds, so FFmpeg guesses one, from the bit rate or the last time stamp.
 _GUESSED_LENGTH = {"aac", "ac3", "eac3", "amr", "ogg", "wav"}
+# PyAV 18 refuses tags that are not UTF-8 unless it is told otherwise. PyAV 19 takes them, and no such option.
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 
 
-def open_compressed(path: Path, resources: ExitStack, *, past_claimed_end: bool) -> Stream:
+def open_compressed(path: Path, resources: ExitStack, *, past_wav_end: bool) -> Stream:
     # The whitelist stops a playlist with an audio suffix from reaching the network.
-    options = {"protocol_whitelist": "file", "ignore_length": str(int(past_claimed_end))}
+    options = {"protocol_whitelist": "file"} | ({"ignore_length": "1"} if past_wav_end else {})
     try:
-        container = av.open(str(path.absolute()), container_options=options, metadata_errors="ignore")
+        container = av.open(str(path.absolute()), "r", container_options=options, **_LENIENT_TAGS)
     except av.FFmpegError as error:
         raise RecordingError(f"not audio, or damaged beyond reading ({cause_of(error)})") from None
     resources.enter_context(container)
@@ -76,17 +80,19 @@ class _Track:
 
     def _frames(self) -> Iterator[av.AudioFrame]:
         is_mp3 = self._container.format.name == "mp3"
+        codec = self._track.codec_context
+        has_silence_frames = is_amr(codec)
         try:
             for packet in self._container.demux(self._track):
                 try:
-                    frames = packet.decode()
+                    frames = list(decode_amr(codec, packet)) if has_silence_frames else packet.decode()
                     # The MP3 parser folds a ruined stretch into the next packet without complaint.
                     damaged = is_mp3 and packet.size > _MP3_PACKET_MOST_BYTES
                 except av.FFmpegError:
                     frames, damaged = [], bool(packet.duration)
-                if damaged and is_mp3 and self._track.bit_rate:
+                if damaged and is_mp3 and codec.bit_rate:
                     stamped_s = float((packet.duration or 0) * (self._track.time_base or 0))
-                    self._unstamped_s += max(0, packet.size * 8 / self._track.bit_rate - stamped_s)
+                    self._unstamped_s += max(0, packet.size * 8 / codec.bit_rate - stamped_s)
                 self._lost_packet |= damaged
                 yield from frames
         except av.FFmpegError as error:

@@ -23,11 +23,14 @@ _LARGEST_SAMPLE = 1e12  # beyond this a spectrum's power overflows float32
 
 
 @contextmanager
-def open_audio(path: Path) -> Iterator[Stream]:
-    """Opening, and reading the blocks, raise RecordingError for a file with nothing usable."""
+def open_audio(path: Path, *, rescale: bool = True) -> Iterator[Stream]:
+    """Opening, and reading the blocks, raise RecordingError for a file with nothing usable.
+
+    With `rescale`, float samples on an integer scale are brought to a full scale of 1.
+    """
     with ExitStack() as resources:
         with _read_errors():
-            stream, area = _open(path, resources)
+            stream, area = _open(path, resources, rescale)
         if not LOWEST_RATE_HZ <= stream.rate_hz <= HIGHEST_RATE_HZ:
             raise RecordingError(
                 f"its rate of {stream.rate_hz:,} Hz is outside the limits of "
@@ -41,7 +44,7 @@ def open_audio(path: Path) -> Iterator[Stream]:
         yield replace(stream, blocks=_checked(stream, area))
 
 
-def _open(path: Path, resources: ExitStack) -> tuple[Stream, SampleArea | None]:
+def _open(path: Path, resources: ExitStack, rescale: bool) -> tuple[Stream, SampleArea | None]:
     """The stream, and its sample area if the header is wrong about that."""
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
@@ -51,15 +54,15 @@ def _open(path: Path, resources: ExitStack) -> tuple[Stream, SampleArea | None]:
     file = resources.enter_context(path.open("rb"))
     area = find_sample_area(file)
     misstated = area if area and area.claimed_bytes != area.actual_bytes else None
-    stream = open_pcm(file, area, resources) if area else None
+    stream = open_pcm(file, area, resources, rescale) if area else None
     if stream is None:
         from sedtool.audio.compressed import open_compressed  # PyAV is slow to import
 
         try:
-            stream = open_compressed(path, resources, past_claimed_end=misstated is not None)
+            stream = open_compressed(path, resources, past_wav_end=bool(misstated and misstated.is_wav))
         except RecordingError:
             # libsndfile forgives some things that FFmpeg does not, such as a malformed tag in Ogg.
-            if area or (stream := open_pcm(file, None, resources)) is None:
+            if area or (stream := open_pcm(file, None, resources, rescale)) is None:
                 raise
     return stream, misstated
 

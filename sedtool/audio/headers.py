@@ -43,12 +43,13 @@ class SampleArea:
     claimed_bytes: int
     actual_bytes: int
     byte_order: ByteOrder
+    is_wav: bool
 
 
 def find_sample_area(file: BinaryIO) -> SampleArea | None:
     """Where the samples of a WAV, AIFF or CAF file really lie. None for other files."""
     file_bytes = os.fstat(file.fileno()).st_size
-    layout = _LAYOUTS.get(file.read(4))
+    layout = _LAYOUTS.get(kind := file.read(4))
     if layout is None:
         return None
     order, position, long_size = layout.byte_order, layout.first_chunk, None
@@ -62,7 +63,7 @@ def find_sample_area(file: BinaryIO) -> SampleArea | None:
             claimed = max(0, (size if long_size is None else long_size) - lead)
             left = max(0, file_bytes - offset)
             honest = claimed <= left and _is_metadata(file, offset + claimed, file_bytes, layout)
-            return SampleArea(offset, claimed, claimed if honest else left, order)
+            return SampleArea(offset, claimed, claimed if honest else left, order, kind.startswith(b"R"))
         position = body + size + -size % layout.alignment
     return None
 

@@ -7,41 +7,59 @@ import numpy as np
 import soxr
 
 from sedtool.audio.decode import open_audio
-from sedtool.audio.stream import BLOCK_SAMPLES, Stream, regroup
+from sedtool.audio.mixing import mix
+from sedtool.audio.offset import without_offset
+from sedtool.audio.stream import BLOCK_SAMPLES, Stream, energy, regroup
 from sedtool.errors import RecordingError
 from sedtool.grid import RATE_HZ
 from sedtool.records import Floats
 
-_SLICE_S = 0.25
-_FADE_S = 0.01
-_OPPOSED_CORRELATION = -0.5
-_FAINT_POWER_RATIO = 0.01
+_LEAST_HEARD_SHARE = 0.05  # of the power; white noise at 384 kHz leaves 0.08 under 16 kHz
 
 
 class Mono:
     """Iterates over a stream as mono blocks at `rate_hz`. `channel` counts from 1; None mixes them."""
 
-    def __init__(self, stream: Stream, rate_hz: int = RATE_HZ, channel: int | None = None) -> None:
+    def __init__(
+        self,
+        stream: Stream,
+        rate_hz: int = RATE_HZ,
+        channel: int | None = None,
+        *,
+        remove_offset: bool = False,
+    ) -> None:
         if channel is not None and channel > stream.channels:
             raise RecordingError(f"there is no channel {channel}: the recording has {stream.channels}")
         self._stream, self._rate_hz, self._channel = stream, rate_hz, channel
+        self._remove_offset = remove_offset
         self._frames = 0
+        self._energy_in = self._energy_out = 0.0
 
     @property
     def duration_s(self) -> float:
         """How much has been decoded so far."""
         return self._frames / self._stream.rate_hz
 
+    @property
+    def is_mostly_lost(self) -> bool:
+        """Once all is read: whether nearly all the energy lay above what `rate_hz` can hold."""
+        kept = self._energy_out * self._stream.rate_hz / self._rate_hz
+        return kept < _LEAST_HEARD_SHARE * self._energy_in
+
     def __iter__(self) -> Iterator[Floats]:
-        return resample(self._one_channel(), self._stream.rate_hz, self._rate_hz)
+        for block in resample(self._one_channel(), self._stream.rate_hz, self._rate_hz):
+            self._energy_out += energy(block)
+            yield block
 
     def _one_channel(self) -> Iterator[Floats]:
-        if self._channel is None and self._stream.channels > 1:
-            blocks = _mix(self._stream)
-        else:
-            blocks = (np.ascontiguousarray(b[:, (self._channel or 1) - 1]) for b in self._stream.blocks)
-        for block in blocks:
+        blocks, rate_hz, channels = self._stream.blocks, self._stream.rate_hz, self._stream.channels
+        if (channel := self._channel) is not None:
+            blocks, channels = (block[:, channel - 1 : channel] for block in blocks), 1
+        if self._remove_offset:
+            blocks = without_offset(blocks, rate_hz, channels)
+        for block in mix(blocks, rate_hz, channels) if channels > 1 else map(np.ravel, blocks):
             self._frames += len(block)
+            self._energy_in += energy(block)
             yield block
 
 
@@ -65,38 +83,3 @@ def resample(blocks: Iterable[Floats], from_hz: int, to_hz: int) -> Iterator[Flo
         frames_out += len(resampled)
         yield resampled
     yield np.zeros(max(0, -(-frames_in * to_hz // from_hz) - frames_out), np.float32)
-
-
-def _mix(stream: Stream) -> Iterator[Floats]:
-    slice_frames = round(_SLICE_S * stream.rate_hz)
-    fade = np.linspace(1, 0, round(_FADE_S * stream.rate_hz), dtype=np.float32)
-    slices = max(1, BLOCK_SAMPLES // (slice_frames * stream.channels))
-    previous: Floats | None = None
-    for block, _ in regroup(stream.blocks, slices * slice_frames):
-        padded = np.zeros((stream.channels, -(-len(block) // slice_frames) * slice_frames), np.float32)
-        padded[:, : len(block)] = block.T
-        sliced = padded.reshape(stream.channels, -1, slice_frames)
-        weights = _channel_weights(sliced)
-        mixed = np.einsum("cs,csf->sf", weights, sliced)
-        # Fade from the slice before, or a change of weights would click.
-        before = np.column_stack([weights[:, 0] if previous is None else previous, weights[:, :-1]])
-        mixed[:, : len(fade)] += fade * np.einsum("cs,csf->sf", before - weights, sliced[..., : len(fade)])
-        previous = weights[:, -1]
-        yield mixed.reshape(-1)[: len(block)]
-
-
-def _channel_weights(sliced: Floats) -> Floats:
-    """The plain mean, except where that would lose a sound. Channels x slices.
-
-    A channel in opposite phase to the loudest would cancel it, so it is left out. Idle channels of a
-    multitrack recorder would dilute it, so they do not count in the divisor.
-    """
-    power = np.einsum("csf,csf->cs", sliced, sliced).astype(np.float64)
-    # The first of the loud channels leads, or two equals in opposite phase would keep changing places.
-    leader = (power >= power.max(axis=0) / 2).argmax(axis=0), np.arange(sliced.shape[1])
-    likeness = np.einsum("csf,sf->cs", sliced, sliced[leader])
-    kept = likeness >= _OPPOSED_CORRELATION * np.sqrt(power * power[leader])
-    active = power >= _FAINT_POWER_RATIO * power[leader]
-    kept |= ~active
-    divisor = np.maximum((kept & active).sum(axis=0), np.minimum(kept.sum(axis=0), 2))
-    return np.asarray(kept / divisor, np.float32)

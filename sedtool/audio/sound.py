@@ -15,6 +15,7 @@ import numpy as np
 
 from sedtool.audio.mono import Mono
 from sedtool.audio.stream import BLOCK_SAMPLES, Stream
+from sedtool.audio.stream import energy as energy
 from sedtool.errors import RecordingError, cause_of
 from sedtool.records import Floats
 
@@ -122,7 +123,3 @@ class Sound:
         except OSError as error:
             folder = self._scratch or tempfile.gettempdir()
             raise RecordingError(f"cannot keep a working copy in {folder}: {cause_of(error)}") from None
-
-
-def energy(samples: Floats) -> float:
-    return float(np.vdot(samples, samples))

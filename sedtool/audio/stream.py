@@ -57,3 +57,7 @@ def regroup(blocks: Iterable[Floats], frames: int, overlap: int = 0) -> Iterator
             held, held_frames = [rest], len(rest)
     if held_frames:
         yield (np.concatenate(held) if len(held) > 1 else held[0]), True
+
+
+def energy(samples: Floats) -> float:
+    return float(np.vdot(samples, samples))

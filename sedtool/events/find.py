@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sedtool.audioset import NON_EVENTS
 from sedtool.events.clutter import collapse, keep_strongest_labels, keep_top, narrower_labels
 from sedtool.events.edges import sharpen
 from sedtool.events.rule import EventRule
@@ -22,6 +23,8 @@ class EventFinder:
         self.labels = tuple(dict.fromkeys(source.label for source in self.sources))
         self._columns = np.array([source.column for source in self.sources])
         self._thresholds = np.array([source.threshold for source in self.sources], np.float32)
+        if not (rule.plain or rule.labels or rule.label_map):
+            self._thresholds[[source.label in NON_EVENTS for source in self.sources]] = np.inf
         behind: dict[str, set[str]] = {}
         for source in self.sources if rule.collapse else ():
             behind.setdefault(source.label, set()).add(model_labels[source.column])

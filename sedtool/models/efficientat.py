@@ -10,12 +10,14 @@ from torch.nn import functional
 
 from sedtool.grid import FFT_SAMPLES
 from sedtool.models.frontend import MelFrontEnd, kaldi_mel_filters
-from sedtool.models.mobilenet import BANDS, MobileNet, nearby_weights
+from sedtool.models.mobilenet import BANDS, STEP_FRAMES, MobileNet, nearby_weights
 from sedtool.models.network import Backend, State, read_checkpoint
 
 _WINDOW_SAMPLES = 800
 _PREEMPHASIS = 0.97
 _HIGH_HZ = 15_000
+# As in the clips that it was trained on. A shorter last step is nearly all edge, and is heard as a bang.
+_LEAST_LAST_FRAMES = 8
 
 # Chosen on the tuning scenes; see docs/accuracy.md.
 _GATE_STEPS = 16
@@ -58,6 +60,8 @@ class EfficientAT:
         thin them out: for its leaning to some labels whatever it hears, and for steps where it names many.
         They must not cost a true label, so each peaks at no less than its score for the whole window.
         """
+        if len(mel_power) % STEP_FRAMES < _LEAST_LAST_FRAMES:
+            mel_power = mel_power[: len(mel_power) // STEP_FRAMES * STEP_FRAMES]
         local, whole = self._net.features(_log_mel(mel_power), (_GATE_STEPS, math.inf))
         nearby = nearby_weights(len(local), len(local), 1, (_POOL_STEPS,), local.device)[0] @ local
         scores = self._net.classify(torch.cat([whole.mean(dim=0, keepdim=True), nearby]))

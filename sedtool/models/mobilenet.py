@@ -14,7 +14,7 @@ BANDS = 128
 _NORM_EPS = 0.001
 _BLOCK_STRIDES = (1, 2, 1, 2, 1, 1, 2, 1, 1, 1, 1, 1, 2, 1, 1)
 _RELU_BLOCKS = 6
-_STEP_FRAMES = 32
+STEP_FRAMES = 32
 _PAD_TO_FRAMES = 128  # each new length costs a compilation of every kernel, so allow only a few
 
 
@@ -71,7 +71,7 @@ class _Block:
         columns = -(-columns // self._stride)
         if self._gate:
             # Summing over the bands first keeps both reductions on contiguous memory.
-            by_band, per_step = y.permute(0, 2, 3, 1), y.shape[2] * _STEP_FRAMES // BANDS
+            by_band, per_step = y.permute(0, 2, 3, 1), y.shape[2] * STEP_FRAMES // BANDS
             means = by_band.sum(dim=1, dtype=torch.float32)[:, :columns] / y.shape[2]
             means = nearby_weights(y.shape[3] // per_step, columns, per_step, gate_reaches, y.device) @ means
             gains = functional.linear(functional.linear(means, *self._gate[0]).relu_(), *self._gate[1])
