@@ -16,6 +16,7 @@ from torch.nn import functional
 from benchmarks.harness import DATA, panns_checkpoint
 from sedtool.audio.mono import load_mono
 from sedtool.models import efficientat
+from sedtool.models.catalogue import MODELS
 from sedtool.models.loading import SCORE_TOLERANCE
 from sedtool.models.network import CPU
 from sedtool.models.probe import probe_samples
@@ -88,10 +89,10 @@ def _quantised(scheme: Scheme, seen: list[tuple[Tensor, Tensor, Tensor]]) -> Cal
 @torch.inference_mode()
 def main() -> None:
     sounds = [torch.from_numpy(load_mono(path)) for path in sorted(DATA.glob("clips/audio/*"))[::13]]
-    probe = torch.from_numpy(probe_samples())
+    probe = torch.from_numpy(probe_samples(MODELS["mn04"].rate_hz))
     calibration, clips = torch.cat([probe, *(sound[:48_000] for sound in sounds[4:])]), [probe, *sounds[:4]]
     with mock.patch.object(torch.backends.mkldnn, "is_available", lambda: False):  # so that it calls conv2d
-        mn04 = efficientat.load(DATA / "models" / "mn04_as.pt", CPU)
+        mn04 = efficientat.load(MODELS["mn04"], DATA / "models" / "mn04_as.pt", CPU)
     simulate("mn04", lambda samples: mn04.clip_scores(mn04.front_end(samples)), calibration, clips)
     panns = reference_network()
     panns.load_state_dict(torch.load(panns_checkpoint(), weights_only=True)["model"])

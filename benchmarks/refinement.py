@@ -10,6 +10,7 @@ import sedtool
 from benchmarks.harness import MN04, SEDTOOL, in_turn, panns_checkpoint, show, workspace, write_recordings
 from sedtool.events.find import EventFinder
 from sedtool.events.rule import EventRule
+from sedtool.models.spec import EventDefaults
 
 CLIPS, CLIP_S = 120, 10
 LABELS_PER_CLIP = 20
@@ -32,7 +33,7 @@ def cost(folder: Path) -> None:
     # The difference is smaller than the noise between two runs, so also time it by itself.
     spent_s = []
     for plain in (True, False):
-        finder = EventFinder(replace(rule, plain=plain), scores[0].labels, 0)
+        finder = EventFinder(replace(rule, plain=plain), scores[0].labels, EventDefaults(0))
         started = time.process_time()
         for one in scores:
             finder(one)

@@ -14,12 +14,6 @@ BROADER = {name: frozenset(LABELS[int(row)] for row in rows.strip("-").split()) 
 
 # These describe a background, a room or the recording itself, and no event in it.
 NON_EVENTS = frozenset(
-    {
-        *("Silence", "Noise", "Reverberation", "Echo", "Field recording", "Sound effect"),
-        *(
-            label
-            for label in LABELS
-            if "Noise" in BROADER[label] or label.startswith(("Inside,", "Outside,"))
-        ),
-    }
+    {"Silence", "Noise", "Reverberation", "Echo", "Field recording", "Sound effect"}
+    | {label for label in LABELS if "Noise" in BROADER[label] or label.startswith(("Inside,", "Outside,"))}
 )

@@ -16,7 +16,6 @@ from sedtool.events.rule import EventRule
 from sedtool.models.settings import ModelSettings
 from sedtool.pipeline import Pipeline
 from sedtool.records import Detection, Failure, Recording
-from sedtool.scoring import OnProgress, file_bytes
 
 _CONNECT_TIMEOUT_S = 5
 _FIRST_WORKER_TIMEOUT_S = 120  # time for a queue to start one
@@ -65,9 +64,7 @@ class ClusterPipeline(Pipeline):
     def ran_on(self) -> str:
         return "the cluster"
 
-    def run(
-        self, recordings: Sequence[Recording], on_progress: OnProgress | None = None
-    ) -> Iterator[Detection | Failure]:
+    def results(self, recordings: Sequence[Recording]) -> Iterator[Detection | Failure]:
         if recordings and self._client is None:
             self._connect()
         return self._results(recordings) if recordings else iter(())
@@ -112,7 +109,7 @@ def _chunks(recordings: Sequence[Recording], most: int) -> Iterator[list[Recordi
     size = 0
     for recording in recordings:
         chunk.append(recording)
-        size += file_bytes(recording)
+        size += recording.size_bytes
         if len(chunk) >= min(most, _CHUNK_RECORDINGS) or size >= _CHUNK_BYTES:
             yield chunk
             chunk, size = [], 0
@@ -147,7 +144,7 @@ def _detect(job: _Job, chunk: list[Recording]) -> list[Detection | Failure]:
         )
     return [
         result if job.with_scores or isinstance(result, Failure) else replace(result, scores=None)
-        for result in pipeline.run(chunk)
+        for result in pipeline.results(chunk)
     ]
 
 

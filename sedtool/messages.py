@@ -2,6 +2,8 @@
 
 import logging
 
+from sedtool.records import Recording
+
 LOG = logging.getLogger("sedtool")
 
 
@@ -12,3 +14,8 @@ def warn(text: str) -> None:
 def note(text: str) -> None:
     """Something worth knowing that needs no action."""
     LOG.info("%s", text)
+
+
+def progress(subject: Recording | str, done: float, total: float | None) -> None:
+    """Seconds of a recording, or any units of a named job. It may be called from any thread."""
+    LOG.debug("%s: %s of %s", subject, done, total, extra={"progress": (subject, done, total)})

@@ -1,15 +1,16 @@
-"""The stages joined: recordings in, detections out. One bad recording stays one bad recording."""
+"""The stages joined: recordings in files or in memory go in, and detections come out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, replace
+from functools import partial
 from typing import Self
 
 from sedtool.events.find import EventFinder
 from sedtool.events.rule import EventRule
+from sedtool.failures import attempt
 from sedtool.messages import warn
 from sedtool.models.settings import ModelSettings
 from sedtool.records import Detection, Failure, Recording
-from sedtool.scoring import OnProgress, Scored, Scorer
+from sedtool.scoring.scorer import Scored, Scorer
 from sedtool.store.identity import digest
 from sedtool.versions import EVENTS_REVISION
 
@@ -18,15 +19,9 @@ class Pipeline:
     """Making one checks the settings and names the model version. It loads no model."""
 
     def __init__(self, model: ModelSettings, rule: EventRule) -> None:
-        self.find_events = EventFinder(rule, model.spec.labels, model.spec.threshold)
-        self.scorer = Scorer(model, rule.plain)
-        # The sources stand for the label options, however those were spelled or ordered.
-        sources = sorted(
-            (source.label, source.column, source.threshold) for source in self.find_events.sources
-        )
-        rest = replace(rule, threshold=None, labels=(), exclude=(), label_map=())
-        numbers_alike = [float(x) if isinstance(x, int | float) else x for x in astuple(rest)]
-        version = digest(EVENTS_REVISION, self.scorer.identity, sources, numbers_alike)
+        self.find_events = EventFinder(rule, model.spec.labels, model.spec.events)
+        self.scorer = Scorer(model, plain=rule.plain)
+        version = digest(EVENTS_REVISION, self.scorer.identity, self.find_events.identity)
         self.model_version = f"sedtool-{model.spec.name}-{version[:10]}"
 
     def __enter__(self) -> Self:
@@ -39,16 +34,23 @@ class Pipeline:
     def ran_on(self) -> str:
         return self.scorer.ran_on or "cached scores"
 
-    def run(
-        self, recordings: Sequence[Recording], on_progress: OnProgress | None = None
-    ) -> Iterator[Detection | Failure]:
+    def run(self, recordings: Sequence[Recording]) -> Iterator[Detection | Failure]:
         """In the order given. A model that is needed loads in this call, before any result."""
-        return (self._detect(scored) for scored in self.scorer.score(recordings, on_progress))
+        return map(with_warnings, self.results(recordings))
 
-    def _detect(self, scored: Scored | Failure) -> Detection | Failure:
-        if isinstance(scored, Failure):
-            return scored
+    def results(self, recordings: Sequence[Recording]) -> Iterator[Detection | Failure]:
+        """As `run`, but their warnings are not sent."""
+        return (
+            one if isinstance(one, Failure) else attempt(one.recording, partial(self._detect, one))
+            for one in self.scorer.score(recordings)
+        )
+
+    def _detect(self, scored: Scored) -> Detection:
         recording, audio, scores = scored
-        for warning in audio.warnings:
-            warn(f"{recording.path}: {warning}")
         return Detection(recording, audio, self.find_events(scores), self.model_version, scores)
+
+
+def with_warnings(result: Detection | Failure) -> Detection | Failure:
+    for warning in result.audio.warnings if isinstance(result, Detection) else ():
+        warn(f"{result.recording.path}: {warning}")
+    return result

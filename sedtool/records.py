@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
-
-from sedtool.grid import LEVEL_FLOOR_DB, LEVEL_STEP_DB
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 if TYPE_CHECKING:
     import numpy as np
@@ -14,6 +14,12 @@ if TYPE_CHECKING:
 
 Floats: TypeAlias = "NDArray[np.float32]"
 Levels: TypeAlias = "NDArray[np.uint8]"
+Arrays: TypeAlias = "dict[str, NDArray[Any]]"  # a model's outputs by name, with time as the first axis
+
+# The coarse spectrogram that travels with the scores: one byte for each frame and band.
+LEVEL_BANDS = 64
+LEVEL_FLOOR_DB = -100.0
+LEVEL_STEP_DB = 2 / 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +29,38 @@ class Recording:
     path: Path
     name: str
     folder: Path | None = field(default=None, compare=False)  # the outermost named folder that holds it
+
+    @property
+    def size_bytes(self) -> int:
+        with suppress(OSError):
+            return self.path.stat().st_size
+        return 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Samples(Recording):
+    """A recording in memory, which goes wherever a file does. It is never cached."""
+
+    values: Floats = field(repr=False, compare=False)  # frames x channels
+    rate_hz: int
+    sha256: str
+
+    @classmethod
+    def of(cls, values: Floats, rate_hz: int, name: str = "samples") -> Self:
+        """From mono samples, or frames x channels."""
+        values = values.astype("float32", "C", copy=False)
+        sha256 = hashlib.sha256(values.data).hexdigest()
+        return cls(
+            Path(name),
+            name,
+            values=values[:, None] if values.ndim == 1 else values,
+            rate_hz=rate_hz,
+            sha256=sha256,
+        )
+
+    @property
+    def size_bytes(self) -> int:
+        return self.values.nbytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +72,7 @@ class AudioFacts:
     sha256: str
     channel: int | None = None  # from 1; None for the mix
     warnings: tuple[str, ...] = ()
+    highest_hz: int = 0  # the top of what the model was given
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -41,7 +80,8 @@ class Scores:
     """A model's output for one recording.
 
     `values` is steps x labels. Step i covers i * step_s to (i + 1) * step_s, and the last ends with the
-    recording. `levels` is the log-mel that the model heard, as 10 ms frames x 64 bands.
+    recording. `levels` is the log-mel that the model heard, as frames x LEVEL_BANDS. `features`, if they
+    were asked for, are what the model's head made each step's scores from.
     """
 
     values: Floats
@@ -49,16 +89,12 @@ class Scores:
     step_s: float
     duration_s: float
     levels: Levels
+    frame_s: float = 0.01
+    features: Floats | None = None
 
     def __post_init__(self) -> None:
         if self.values.shape[1:] != (len(self.labels),) or not len(self.values):
             raise ValueError(f"scores of shape {self.values.shape} do not fit {len(self.labels)} labels")
-
-    def levels_db(self, start_frame: int, stop_frame: int) -> Floats:
-        levels = self.levels[start_frame:stop_frame].astype("float32")
-        levels *= LEVEL_STEP_DB
-        levels += LEVEL_FLOOR_DB
-        return levels
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,8 @@ from sedtool.cli.main import run
 
 ROOT = Path(__file__).parent.parent
 SAMPLE_AUDIO = ROOT / "sample_audio"
+SAMPLES = sorted(path for path in SAMPLE_AUDIO.iterdir() if path.suffix not in (".md", ".tsv"))
+CASES = ROOT / "tests" / "cases"
 COMMAND = (sys.executable, "-m", "sedtool")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -42,7 +44,9 @@ def isolated(tmp_path_factory, monkeypatch):
 def data():
     folder = Path(os.environ.get("SEDTOOL_TEST_DATA", ROOT.parent / "shared" / "data")).absolute()
     if not folder.is_dir():
-        pytest.skip(f"no test data in {folder}; set SEDTOOL_TEST_DATA")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            f"no test data in {folder}; set SEDTOOL_TEST_DATA"
+        )
     return folder
 
 

@@ -13,6 +13,7 @@ import torch
 
 from sedtool import audioset
 from sedtool.audio.mono import load_mono
+from tests.conftest import SAMPLES
 
 
 def prepare_home(home):
@@ -31,13 +32,17 @@ def reference_network():
     return Cnn14_DecisionLevelMax(32000, 1024, 320, 64, 50, 14000, len(audioset.LABELS)).eval()
 
 
-def make_checkpoint(path, data):
-    """Seeded weights whose batch norms have seen real audio. Returns the network.
+def make_checkpoint(path, data=None):
+    """The network, with seeded weights and batch norms that have seen the test data or the sample audio.
 
     Without those statistics the scores hardly vary, and any implementation would pass.
     """
-    paths = [*sorted(data.glob("clips/audio/*"))[::32], *sorted(data.glob("speech/audio/*"))[:3]]
-    audio = np.stack([load_mono(path)[:96_000] for path in [*paths, *sorted(data.glob("real/*"))]])
+    if data:
+        paths = [*sorted(data.glob("clips/audio/*"))[::32], *sorted(data.glob("speech/audio/*"))[:3]]
+        audio = np.stack([load_mono(path)[:96_000] for path in [*paths, *sorted(data.glob("real/*"))]])
+    else:
+        joined = np.concatenate(list(map(load_mono, SAMPLES)))
+        audio = joined[: len(joined) // 96_000 * 96_000].reshape(-1, 96_000)
     torch.manual_seed(0)
     network = reference_network()
     norms = [module for module in network.modules() if isinstance(module, torch.nn.BatchNorm2d)]

@@ -164,6 +164,15 @@ def test_odd_names_stay_text(sedtool, odd):
         assert [line.count("\t") + 1 for line in run(name).splitlines()] == [columns] * 11
 
 
+@pytest.mark.parametrize("name", ["csv", "dcase", "raven", "audacity"])
+def test_no_table_holds_a_live_formula(sedtool, tmp_path, name):
+    (tmp_path / "map.csv").write_text("Dog,=cmd()\n")
+    options = "--labels", tmp_path / "map.csv", "--threshold", 0, "--plain", "--format", name
+    text = sedtool("detect", write(tmp_path / "@x.wav", tone(1)), *STARTER, *options).out
+    cells = text.replace("\t", "\n").replace(",", "\n").splitlines()
+    assert "'=cmd()" in cells and not any(cell.startswith(("=", "@")) for cell in cells)
+
+
 def test_urls_are_quoted_once_and_follow_the_servers_root(sedtool, odd, monkeypatch):
     shutil.copy(odd / ODD_NAMES[0], odd / os.fsdecode(b"latin-\xe9.wav"))
 

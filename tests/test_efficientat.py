@@ -6,6 +6,7 @@ import torch
 
 from sedtool.audio.mono import load_mono
 from sedtool.audioset import LABELS
+from sedtool.models.catalogue import MODELS
 from sedtool.models.efficientat import EfficientAT
 from sedtool.models.mobilenet import MobileNet
 from sedtool.models.network import CPU, read_checkpoint
@@ -26,7 +27,7 @@ def state(data):
     ],
 )
 def test_whole_clip_scores_are_the_authors(state, data, name, expected):
-    network = EfficientAT(state, CPU)
+    network = EfficientAT(MODELS["mn04"], state, CPU)
     scores = network.clip_scores(network.front_end(torch.from_numpy(load_mono(data / "real" / name))))
     assert {label: float(scores[LABELS.index(label)]) for label in expected} == pytest.approx(
         expected, abs=0.002

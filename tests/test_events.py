@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from sedtool.events.find import EventFinder
 from sedtool.events.rule import EventRule, MapRow
+from sedtool.models.spec import EventDefaults
 from sedtool.records import Event, Scores
 
 STEP_S = 0.25
@@ -20,7 +21,7 @@ def find(*curves, duration_s=None, **rule):
     labels = LABELS[: len(curves)]
     duration_s = duration_s or len(values) * STEP_S
     scores = Scores(values, labels, STEP_S, duration_s, np.zeros((round(duration_s * 100), 64), np.uint8))
-    return list(EventFinder(EventRule(plain=True, **rule), labels, 0.5)(scores))
+    return list(EventFinder(EventRule(plain=True, **rule), labels, EventDefaults(0.5))(scores))
 
 
 def test_the_first_event_is_kept():

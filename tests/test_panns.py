@@ -9,6 +9,7 @@ from sedtool.audio.mono import load_mono
 from sedtool.models import loading
 from sedtool.models.conv import has_onednn
 from sedtool.models.network import Backend
+from tests.conftest import SAMPLE_AUDIO, SAMPLES
 from tests.panns_reference import make_checkpoint, reference_scores
 from tests.sounds import RATE, tree, write
 
@@ -22,16 +23,16 @@ needs_bfloat16 = pytest.mark.skipif(
 
 
 @pytest.fixture(scope="module")
-def seeded(data, tmp_path_factory):
+def seeded(tmp_path_factory):
     path = tmp_path_factory.mktemp("panns") / "seeded.pth"
-    yield path, make_checkpoint(path, data)
+    yield path, make_checkpoint(path)
     path.unlink()
 
 
 @pytest.fixture(scope="module")
-def clips(data, tmp_path_factory):
+def clips(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clips")
-    audio = np.concatenate([load_mono(path) for path in sorted(data.glob("scenes/tune/audio/*"))[:7]])
+    audio = np.tile(np.concatenate(list(map(load_mono, SAMPLES))), 3)
     for number, length in enumerate(LENGTHS):
         write(folder / f"{length}.wav", audio[number * 50_000 :][:length], subtype="FLOAT")
     return folder
@@ -41,25 +42,16 @@ def clips(data, tmp_path_factory):
 def score(sedtool, seeded, tmp_path_factory):
     def run(*arguments):
         folder = tmp_path_factory.mktemp("scores")
-        options = (
-            "--checkpoint",
-            seeded[0],
-            "--device",
-            "cpu",
-            "--no-cache",
-            "--plain",
-            "--save-scores",
-            folder,
-        )
-        run.outcome = sedtool("detect", *arguments, *options)
+        options = ("--checkpoint", seeded[0], "--device", "cpu", "--no-cache", "--save-scores", folder)
+        run.outcome = sedtool("detect", *arguments, *options, "--plain")
         return {path.stem: np.load(path)["scores"] for path in folder.glob("*.npz")}
 
     return run
 
 
-def test_scores_equal_the_reference_in_mixed_batches_and_across_window_joins(score, seeded, clips, data):
-    paths = [*clips.iterdir(), *(data / "real").iterdir()]
-    scores = score(clips, "--precision", "float32") | score(data / "real", "--precision", "float32")
+def test_scores_equal_the_reference_in_mixed_batches_and_across_window_joins(score, seeded, clips):
+    paths = [*clips.iterdir(), *SAMPLES]
+    scores = score(clips, "--precision", "float32") | score(SAMPLE_AUDIO, "--precision", "float32")
     for path in paths:
         expected = reference_scores(seeded[1], librosa.load(path, sr=RATE)[0])
         assert scores[path.name].shape == expected.shape
@@ -67,8 +59,8 @@ def test_scores_equal_the_reference_in_mixed_batches_and_across_window_joins(sco
     assert np.ptp(scores[f"{WINDOW + 1}.wav"], axis=0).max() > 0.3, "constant scores would prove nothing"
 
 
-def test_the_public_operators_give_the_same_scores(score, seeded, clips, monkeypatch):
-    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+def test_without_torchs_private_operators_the_scores_are_the_same(score, seeded, clips, monkeypatch):
+    monkeypatch.setattr(torch.ops, "mkldnn", object())
     expected = reference_scores(seeded[1], load_mono(clips / "47777.wav"))
     np.testing.assert_allclose(score(clips / "47777.wav")["47777.wav"], expected, rtol=0, atol=1e-4)
 

@@ -1,4 +1,4 @@
-"""Shards, a real Dask cluster on this machine, and a device that runs out of memory."""
+"""Shards, and a real Dask cluster on this machine."""
 
 import json
 import os
@@ -9,10 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 
 from sedtool.audio.mono import load_mono
-from sedtool.models.starter import Starter
 from tests.conftest import COMMAND, SAMPLE_AUDIO
 from tests.sounds import RATE, STARTER, records, tree, write
 
@@ -98,19 +96,3 @@ def test_an_absent_scheduler_is_a_clear_error(sedtool):
     pytest.importorskip("distributed")
     outcome = sedtool("detect", SAMPLE_AUDIO, *STARTER, "--cluster", "tcp://127.0.0.1:1", code=2)
     assert outcome.err.startswith("error: no Dask scheduler answers") and not outcome.out
-
-
-def test_running_out_of_memory_halves_the_batch(sedtool, archive, monkeypatch):
-    arguments = ("detect", archive, *STARTER, "--no-cache", "--threads", 1, "--batch-size", 32)
-    expected, score, refused = sedtool(*arguments).out, Starter.score, []
-
-    def score_with_little_memory(network, mel_powers):
-        time.sleep(0.02)  # lets a batch gather
-        if len(mel_powers) > 2:
-            refused.append(len(mel_powers))
-            raise torch.OutOfMemoryError
-        return score(network, mel_powers)
-
-    monkeypatch.setattr(Starter, "score", score_with_little_memory)
-    assert sedtool(*arguments).out == expected
-    assert refused

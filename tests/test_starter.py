@@ -7,16 +7,17 @@ import torch
 
 from sedtool import audioset, detect
 from sedtool.audio.mono import load_mono
-from sedtool.grid import RATE_HZ
 from sedtool.models import starter
 from sedtool.models.network import CPU
-from sedtool.models.starter import SPEC, steady
+from sedtool.models.starter import SPEC
 from tests.conftest import SAMPLE_AUDIO
+
+RATE_HZ = SPEC.rate_hz
 
 
 @pytest.fixture(scope="module")
 def network():
-    return starter.load(SPEC.weights, CPU)
+    return starter.load(SPEC, SPEC.weights, CPU)
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +34,7 @@ def all_samples(sample_events):
 
 def scores_of(network, *recordings):
     with torch.inference_mode():
-        return network.score([network.front_end(torch.from_numpy(samples)) for samples in recordings])
+        return network.head(network.features([network.front_end(torch.from_numpy(x)) for x in recordings]))
 
 
 def events_in(paths, **options):
@@ -78,7 +79,7 @@ def test_windows_join_up_into_one_pass(network, all_samples, tmp_path):
     samples = np.tile(all_samples, 5)
     assert len(samples) > 2 * SPEC.window_steps * SPEC.step_samples
     soundfile.write(tmp_path / "long.wav", samples, RATE_HZ, "FLOAT")
-    (detection,) = detect(tmp_path, model="starter", with_scores=True)
+    (detection,) = detect(tmp_path, model="starter", plain=True, with_scores=True)
     (whole,) = scores_of(network, samples)
     np.testing.assert_allclose(detection.scores.values[: len(whole)], whole, atol=1e-5)
 
@@ -97,14 +98,6 @@ def test_nothing_beyond_the_stated_context_matters(network, all_samples):
 def test_scores_do_not_depend_on_batch_mates(network, all_samples):
     short, long = all_samples[: 3 * RATE_HZ], all_samples[RATE_HZ:]
     assert torch.equal(scores_of(network, long, short)[1], scores_of(network, short)[0])
-
-
-def test_steadying_keeps_an_event_whole_and_drops_a_blip():
-    event = [0.3] * 4 + [0.9] * 5 + [0.0] * 3 + [0.3] * 6
-    quiet = [0.0] * 20
-    curve = torch.tensor(quiet + event + quiet + [0.9] + quiet + [0.3] * 30)
-    active = np.flatnonzero(steady(curve[:, None])[:, 0] >= 0.5)
-    assert active.tolist() == list(range(len(quiet), len(quiet) + len(event)))
 
 
 def test_other_weights_are_refused_with_a_remedy(sedtool, tmp_path):

@@ -64,7 +64,7 @@ def test_out_dir_mirrors_the_tree_and_redoes_only_what_changed(sedtool, folder, 
 
     assert redone() == ["a/x.flac.json", "a/x.wav.json", "b/x.wav.json"]
     assert redone() == []
-    write(folder / "b" / "x.wav", tone(2))
+    write(folder / "b" / "x.wav", noise(3, 2))
     (out / "a" / "x.wav.json").unlink()
     assert redone() == ["a/x.wav.json", "b/x.wav.json"]
     assert len(redone("--threshold", 0.3)) == len(redone("--threshold", 0.3, "--audio-root", folder)) == 3

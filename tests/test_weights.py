@@ -6,13 +6,18 @@ import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
+from email.utils import formatdate
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
-from sedtool.models.catalogue import MODELS, Download
+from sedtool.models.catalogue import MODELS
+from sedtool.models.network import read_checkpoint
+from sedtool.models.spec import Download
 from tests.conftest import SAMPLE_AUDIO
 from tests.sounds import STARTER
 
@@ -26,17 +31,27 @@ def server(monkeypatch):
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             httpd.requests += 1
-            self.send_response(httpd.status)
-            self.send_header("Content-Length", str(len(WEIGHTS)))
+            httpd.asked.append(self.headers)
+            status, headers = httpd.answers.pop(0) if httpd.answers else (httpd.status, {})
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if httpd.takes_ranges else 0
+            if not self.headers["User-Agent"].startswith("sedtool/"):
+                status = 403
+            self.send_response(206 if start and status == 200 else status)
+            for name, value in {"Content-Length": len(httpd.body) - start, **headers}.items():
+                self.send_header(name, value)
             self.end_headers()
-            time.sleep(0.2)  # long enough for a second run to start meanwhile
-            self.wfile.write(httpd.body)
+            httpd.on_request()
+            with suppress(OSError):
+                self.wfile.write(httpd.body[start:][: httpd.most_bytes])
 
         def log_message(self, *_):
             pass
 
     httpd = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     httpd.requests, httpd.status, httpd.body = 0, 200, WEIGHTS
+    httpd.asked, httpd.answers, httpd.takes_ranges, httpd.most_bytes = [], [], True, None
+    httpd.on_request = lambda: None
+    monkeypatch.setattr("sedtool.models.download.PAUSE_S", 0)
     url = f"http://127.0.0.1:{httpd.server_port}/w.bin"
     download = Download("w.bin", url, len(WEIGHTS), hashlib.sha256(WEIGHTS).hexdigest(), "~/other/w.bin")
     monkeypatch.setitem(MODELS, "starter", replace(MODELS["starter"], weights=download))
@@ -62,6 +77,7 @@ def test_weights_download_once(sedtool, server):
 def test_runs_that_start_together_share_one_download(server):
     from sedtool.models.weights import fetch
 
+    server.on_request = lambda: time.sleep(0.2)  # long enough for the others to start
     with ThreadPoolExecutor(3) as pool:
         assert set(pool.map(fetch, [MODELS["starter"].weights] * 3)) == {saved()}
     assert saved().read_bytes() == WEIGHTS
@@ -72,7 +88,11 @@ def test_runs_that_start_together_share_one_download(server):
     ("fault", "cause"),
     [
         ({"body": WEIGHTS[::-1]}, "checksum"),
-        ({"body": WEIGHTS[:1000]}, "connection failed"),
+        ({"body": WEIGHTS * 2}, "checksum"),
+        ({"body": b""}, "sent only 0 of"),
+        ({"most_bytes": 200_000, "takes_ranges": False}, "connection failed"),
+        ({"status": 404}, "answered 404"),
+        ({"answers": [(429, {"Retry-After": "7200"})]}, "wait 120 minutes"),
         ({"status": 503}, "answered 503"),
     ],
 )
@@ -80,6 +100,36 @@ def test_a_bad_download_is_not_kept(sedtool, server, fault, cause):
     vars(server).update(fault)
     assert cause in sedtool("models", "--fetch", "starter", code=2).err
     assert not saved().exists()
+
+
+def test_a_busy_host_is_asked_again_when_it_says(sedtool, server, monkeypatch):
+    monkeypatch.setattr(time, "sleep", (pauses := []).append)
+    server.answers = [
+        (429, {"Retry-After": "7"}),
+        (503, {"Retry-After": formatdate(time.time() + 60, usegmt=True)}),
+    ]
+    assert "trying again in 7 s" in sedtool("models", "--fetch", "starter").err
+    assert pauses == [7, pytest.approx(55, abs=6)] and saved().read_bytes() == WEIGHTS
+
+
+def test_a_download_that_keeps_breaking_goes_on_from_where_it_was(sedtool, server):
+    server.most_bytes = 2**18
+    sedtool("models", "--fetch", "starter")
+    assert saved().read_bytes() == WEIGHTS
+    assert [asked["Range"] for asked in server.asked[1:]] == [
+        f"bytes={n}-" for n in range(2**18, len(WEIGHTS), 2**18)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("first_body", "takes_ranges"), [(WEIGHTS, True), (WEIGHTS, False), (WEIGHTS[::-1], True)], ids=range(3)
+)
+def test_the_next_run_finishes_a_broken_download(sedtool, server, first_body, takes_ranges):
+    vars(server).update(body=first_body, most_bytes=2**18, answers=[(200, {}), (404, {})])
+    sedtool("models", "--fetch", "starter", code=2)
+    vars(server).update(body=WEIGHTS, most_bytes=None, takes_ranges=takes_ranges)
+    sedtool("models", "--fetch", "starter")
+    assert server.asked[2]["Range"] == "bytes=262144-" and saved().read_bytes() == WEIGHTS
 
 
 @pytest.mark.parametrize(("content", "requests"), [(WEIGHTS, 0), (WEIGHTS[:-1], 1)], ids=["valid", "cut"])
@@ -120,12 +170,26 @@ def test_the_clip_level_lookalike_is_refused_by_name_or_checksum(sedtool, tmp_pa
         assert "is Cnn14_mAP=0.431.pth, which tags whole clips" in err
 
 
-def test_code_in_a_checkpoint_is_never_run(sedtool, tmp_path):
+@pytest.mark.parametrize("module", [b"numpy._core.multiarray", b"numpy.core.multiarray"])
+def test_a_checkpoint_with_a_training_runs_numpy_state_loads(tmp_path, module):
+    sampler = {
+        "queue": [np.int64(3)],
+        "indexes": [np.arange(4)],
+        "random": np.random.RandomState(0).get_state(),
+    }
+    state = {"iteration": 5, "model": {"a": torch.ones(2), "b": np.ones(2, np.float32)}, "sampler": sampler}
+    torch.save(state, path := tmp_path / "x.pth", _use_new_zipfile_serialization=False)
+    path.write_bytes(path.read_bytes().replace(b"numpy._core.multiarray", module))
+    assert [tensor.tolist() for tensor in read_checkpoint(path).values()] == [[1, 1]] * 2
+
+
+@pytest.mark.parametrize("wrapped", [False, True], ids=["bare", "in an array"])
+def test_code_in_a_checkpoint_is_never_run(sedtool, tmp_path, wrapped):
     class MakesAFolder:
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "ran"),)
 
-    torch.save({"model": MakesAFolder()}, tmp_path / "code.pth")
+    torch.save({"model": np.array([MakesAFolder()]) if wrapped else MakesAFolder()}, tmp_path / "code.pth")
     assert (
         "plain weights" in sedtool("detect", SAMPLE_AUDIO, "--checkpoint", tmp_path / "code.pth", code=2).err
     )
@@ -140,8 +204,3 @@ def test_a_checkpoint_that_is_no_such_thing_is_a_clear_error(sedtool, tmp_path, 
             name
             in sedtool("detect", SAMPLE_AUDIO, "--model", model, "--checkpoint", tmp_path / name, code=2).err
         )
-
-
-@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
-def test_a_missing_device_is_an_error_not_a_switch(sedtool):
-    assert "no cuda device" in sedtool("detect", SAMPLE_AUDIO, *STARTER, "--device", "cuda", code=2).err

@@ -16,11 +16,10 @@ from torch import Tensor
 from sedtool.audio.decode import open_audio
 from sedtool.audio.mono import Mono
 from sedtool.errors import RecordingError
-from sedtool.grid import HOP_SAMPLES, RATE_HZ
 from sedtool.models.starter import FRONT_END, SPEC
 from training import debian, sources
 from training.sources import BACKGROUND, MUSIC, OTHER, SPEECH
-from training.synthesis import Wave, reverberate
+from training.synthesis import RATE_HZ, Wave, reverberate
 from training.teacher import Teacher
 
 _SPEEDS = (0.8, 0.86, 0.91, 0.96, 1.0, 1.04, 1.1, 1.17, 1.25)
@@ -129,13 +128,13 @@ def _read(path: Path, skip_s: int = 0) -> Wave:
     wave = np.zeros(0, np.float32)
     try:
         with open_audio(path) as stream:
-            for block in Mono(stream):
+            for block in Mono(stream, RATE_HZ):
                 wave = np.concatenate([wave, block])
                 if len(wave) >= (skip_s + _LONGEST_S) * RATE_HZ:
                     break
     except RecordingError as error:
         print(f"left out {path.name}: {error}")
-        return np.zeros(HOP_SAMPLES)
+        return np.zeros(SPEC.hop_samples)
     return wave[: (skip_s + _LONGEST_S) * RATE_HZ][-_LONGEST_S * RATE_HZ :]
 
 
@@ -150,5 +149,5 @@ def _at_all_speeds(rng: Generator, wave: Wave) -> list[Tensor]:
 
 def _mel_power(wave: Wave) -> Tensor:
     """Of the sound with its peak at half of full scale."""
-    padded = np.pad(wave - wave.mean(), (0, max(0, 10 * HOP_SAMPLES - len(wave))))
+    padded = np.pad(wave - wave.mean(), (0, max(0, 10 * SPEC.hop_samples - len(wave))))
     return FRONT_END(torch.tensor(0.5 * padded / np.abs(padded).max(), dtype=torch.float32))

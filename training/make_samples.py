@@ -13,9 +13,8 @@ import soundfile
 import soxr
 
 from sedtool.audio.mono import load_mono
-from sedtool.grid import RATE_HZ
 from training import debian, synthesis
-from training.synthesis import Wave
+from training.synthesis import RATE_HZ, Wave
 
 SEED = 1  # not the training seed, so the siren is a new one
 EVENT_RMS = 0.06

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from sedtool.grid import FFT_SAMPLES, FRAME_S, RATE_HZ
 from sedtool.models.starter import BANDS, FRONT_END, SPEC
 from sedtool.records import Floats
 from training.bank import Source
 from training.sources import BACKGROUND, MUSIC, OTHER, SPEECH
-from training.synthesis import log_uniform, wander
+from training.synthesis import RATE_HZ, log_uniform, wander
 
 SCENE_FRAMES = 768
 EVENT_LABELS = [label for label in SPEC.labels if label not in (SPEECH, MUSIC)]
@@ -24,12 +23,14 @@ _ROLE_SHARES = {OTHER: 0.38, SPEECH: 0.11, MUSIC: 0.05} | dict.fromkeys(
 _EVENT_RANGE_DB, _EVENT_PAUSE_S = 25, 0.3
 _SPEECH_RANGE_DB, _SPEECH_PAUSE_S = 30, 0.7
 
-_BIN_HZ = np.fft.rfftfreq(FFT_SAMPLES, 1 / RATE_HZ)
+_BIN_HZ = np.fft.rfftfreq(SPEC.fft_samples, 1 / RATE_HZ)
 _FILTERS = FRONT_END.filters.numpy()
 _BAND_HZ = _BIN_HZ @ _FILTERS / _FILTERS.sum(axis=0)
 _EMPHASIS = np.abs(1 - FRONT_END.preemphasis * np.exp(2j * np.pi * _BAND_HZ / RATE_HZ)) ** 2
 # Mel power times this is the mean square of the samples.
-_TO_MEAN_SQUARE = (2 / (_EMPHASIS * FFT_SAMPLES * float(FRONT_END.window.square().sum()))).astype(np.float32)
+_TO_MEAN_SQUARE = (2 / (_EMPHASIS * SPEC.fft_samples * float(FRONT_END.window.square().sum()))).astype(
+    np.float32
+)
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ class Mixer:
         if source.role == SPEECH:
             power = self._crop(power, min(log_uniform(rng, 0.5, 16), 9))
             return power, _activity(power, _SPEECH_RANGE_DB, _SPEECH_PAUSE_S)
-        if source.role == OTHER and len(power) * FRAME_S < 1 and rng.random() < 0.5:
+        if source.role == OTHER and len(power) * SPEC.frame_s < 1 and rng.random() < 0.5:
             power = self._repeat(power)
         power = power[np.arange(0, len(power), log_uniform(rng, 0.8, 1.25)).astype(int)]
         # One event cut out of its recording, or else the recording with its pauses and echoes.
@@ -127,7 +128,7 @@ class Mixer:
         return power, _activity(power, _EVENT_RANGE_DB, _EVENT_PAUSE_S if source.role != "Tick-tock" else 1.2)
 
     def _crop(self, power: Floats, duration_s: float) -> Floats:
-        frames = round(duration_s / FRAME_S)
+        frames = round(duration_s / SPEC.frame_s)
         return power[self._rng.integers(max(0, len(power) - frames) + 1) :][:frames]
 
     def _blend(self, power: Floats, other: Floats) -> Floats:
@@ -188,7 +189,7 @@ def _activity(mel_power: Floats, range_db: float, pause_s: float) -> np.ndarray:
     level = mel_power @ _TO_MEAN_SQUARE
     loud = np.flatnonzero(level >= level.max() * _gain(-range_db))
     active = np.zeros(len(level), bool)
-    for run in np.split(loud, np.flatnonzero(np.diff(loud) * FRAME_S > pause_s) + 1):
+    for run in np.split(loud, np.flatnonzero(np.diff(loud) * SPEC.frame_s > pause_s) + 1):
         active[run[0] : run[-1] + 1] = True
     return active
 

@@ -7,8 +7,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy import fft, signal
 
-from sedtool.grid import RATE_HZ
+from sedtool.models.catalogue import MODELS
 
+RATE_HZ = MODELS["starter"].rate_hz
 Wave = NDArray[np.floating]
 Synthesiser = Callable[[Generator], Wave]
 

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from sedtool import audioset
 from sedtool.models import efficientat
+from sedtool.models.catalogue import MODELS
 from sedtool.models.conv import has_native_bfloat16
 from sedtool.models.network import Backend
 from sedtool.models.starter import SPEC
@@ -19,7 +20,9 @@ _COLUMNS = [audioset.LABELS.index(label) for label in SPEC.labels]
 class Teacher:
     def __init__(self, data: Path) -> None:
         dtype = torch.bfloat16 if has_native_bfloat16() else torch.float32
-        self._model = efficientat.load(data / "models" / "mn04_as.pt", Backend(torch.device("cpu"), dtype))
+        self._model = efficientat.load(
+            MODELS["mn04"], data / "models" / "mn04_as.pt", Backend(torch.device("cpu"), dtype)
+        )
 
     @torch.no_grad()
     def scores(self, mel_power: Tensor) -> Tensor:
@@ -29,4 +32,4 @@ class Teacher:
     @torch.no_grad()
     def features(self, mel_power: Tensor) -> Tensor:
         """Steps x FEATURES, from just before the teacher's classifier."""
-        return self._model.features(mel_power)
+        return self._model.clip_features(mel_power)

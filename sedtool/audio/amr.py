@@ -34,7 +34,8 @@ def decode_amr(codec: av.AudioCodecContext, packet: "av.Packet[av.AudioStream]")
             size = speech_bytes[kind] if kind < len(speech_bytes) else len(rest)
             frames = codec.decode(av.Packet(rest[:size]))
         for frame in frames:
-            frame.pts, frame.time_base, pts = pts, packet.time_base, None
+            if pts is not None and packet.time_base:
+                frame.pts, frame.time_base, pts = pts, packet.time_base, None
             yield frame
         rest = rest[size:]
 

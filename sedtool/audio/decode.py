@@ -2,7 +2,7 @@
 
 import stat
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,9 +11,9 @@ import soundfile
 
 from sedtool.audio.headers import SampleArea, find_sample_area
 from sedtool.audio.pcm import length_warning, open_pcm
-from sedtool.audio.stream import Spans, Stream
+from sedtool.audio.stream import BLOCK_SAMPLES, Spans, Stream, regroup
 from sedtool.errors import RecordingError, cause_of
-from sedtool.records import Floats
+from sedtool.records import Floats, Recording, Samples
 
 LOWEST_RATE_HZ = 100
 HIGHEST_RATE_HZ = 2_000_000
@@ -31,17 +31,30 @@ def open_audio(path: Path, *, rescale: bool = True) -> Iterator[Stream]:
     with ExitStack() as resources:
         with _read_errors():
             stream, area = _open(path, resources, rescale)
-        if not LOWEST_RATE_HZ <= stream.rate_hz <= HIGHEST_RATE_HZ:
-            raise RecordingError(
-                f"its rate of {stream.rate_hz:,} Hz is outside the limits of "
-                f"{LOWEST_RATE_HZ} to {HIGHEST_RATE_HZ:,} Hz; resample it"
-            )
-        if stream.channels > MOST_CHANNELS:
-            raise RecordingError(
-                f"its {stream.channels} channels pass the limit of {MOST_CHANNELS}; split it"
-            )
-        _check_length(stream.expected_s or 0)
-        yield replace(stream, blocks=_checked(stream, area))
+        yield _limited(stream, area)
+
+
+def open_recording(recording: Recording, *, rescale: bool = True) -> AbstractContextManager[Stream]:
+    """As `open_audio`, for a file or for samples in memory."""
+    if not isinstance(recording, Samples):
+        return open_audio(recording.path, rescale=rescale)
+    values, rate_hz = recording.values, recording.rate_hz
+    blocks = (block for block, _ in regroup([values], max(1, BLOCK_SAMPLES // values.shape[1])))
+    return nullcontext(
+        _limited(Stream(rate_hz, values.shape[1], len(values) / max(1, rate_hz), blocks), None)
+    )
+
+
+def _limited(stream: Stream, misstated: SampleArea | None) -> Stream:
+    if not LOWEST_RATE_HZ <= stream.rate_hz <= HIGHEST_RATE_HZ:
+        raise RecordingError(
+            f"its rate of {stream.rate_hz:,} Hz is outside the limits of "
+            f"{LOWEST_RATE_HZ} to {HIGHEST_RATE_HZ:,} Hz; resample it"
+        )
+    if stream.channels > MOST_CHANNELS:
+        raise RecordingError(f"its {stream.channels} channels pass the limit of {MOST_CHANNELS}; split it")
+    _check_length(stream.expected_s or 0)
+    return replace(stream, blocks=_checked(stream, misstated))
 
 
 def _open(path: Path, resources: ExitStack, rescale: bool) -> tuple[Stream, SampleArea | None]:

@@ -44,7 +44,7 @@ def _channel_weights(sliced: Floats, rate_hz: int) -> Floats:
     """
     opposed, active = _compare(sliced)
     # Differences between samples show a sound under louder hum. Spectra are slow, so they only confirm.
-    suspects = (opposed | _compare(np.diff(sliced))[0]).any(axis=0)
+    suspects = (opposed | _compare(np.diff(sliced[..., :: max(1, rate_hz // 8000)], n=2))[0]).any(axis=0)
     if suspects.any():
         tapered = sliced[:, suspects] * np.hanning(sliced.shape[2]).astype(np.float32)
         first_bin = round(min(_HIGHEST_HUM_HZ, rate_hz / 8) * _SLICE_S)

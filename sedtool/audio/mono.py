@@ -11,7 +11,6 @@ from sedtool.audio.mixing import mix
 from sedtool.audio.offset import without_offset
 from sedtool.audio.stream import BLOCK_SAMPLES, Stream, energy, regroup
 from sedtool.errors import RecordingError
-from sedtool.grid import RATE_HZ
 from sedtool.records import Floats
 
 _LEAST_HEARD_SHARE = 0.05  # of the power; white noise at 384 kHz leaves 0.08 under 16 kHz
@@ -23,7 +22,7 @@ class Mono:
     def __init__(
         self,
         stream: Stream,
-        rate_hz: int = RATE_HZ,
+        rate_hz: int,
         channel: int | None = None,
         *,
         remove_offset: bool = False,
@@ -63,7 +62,7 @@ class Mono:
             yield block
 
 
-def load_mono(path: Path, rate_hz: int = RATE_HZ, channel: int | None = None) -> Floats:
+def load_mono(path: Path, rate_hz: int = 32_000, channel: int | None = None) -> Floats:
     """A whole recording in memory."""
     with open_audio(path) as stream:
         return np.concatenate(list(Mono(stream, rate_hz, channel)))

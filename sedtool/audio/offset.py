@@ -7,7 +7,7 @@ import numpy as np
 from sedtool.audio.stream import BLOCK_SAMPLES, regroup
 from sedtool.records import Floats
 
-_SLICE_S = 0.5
+_SLICE_S = 0.1
 
 
 def without_offset(blocks: Iterable[Floats], rate_hz: int, channels: int) -> Iterator[Floats]:

@@ -80,6 +80,13 @@ class Sound:
         return sum(map(energy, self.blocks())) / (self.frames * self.channels)
 
     @cached_property
+    def variance(self) -> float:
+        """The power without any DC offset, which nobody hears."""
+        sums = sum(np.ones(len(block), np.float32) @ block for block in self.blocks())
+        offsets = np.asarray(sums / self.frames, np.float32)
+        return sum(energy(block - offsets) for block in self.blocks()) / (self.frames * self.channels)
+
+    @cached_property
     def extremes(self) -> tuple[float, float]:
         lows, highs = zip(*((block.min(), block.max()) for block in self.blocks()), strict=True)
         return float(min(lows)), float(max(highs))

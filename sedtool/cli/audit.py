@@ -1,10 +1,10 @@
 """sedtool audit"""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
 from dataclasses import asdict, fields, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -12,15 +12,14 @@ from sedtool.cli.options.degradation import Seed
 from sedtool.cli.options.event import EventOptions
 from sedtool.cli.options.input import InputOptions
 from sedtool.cli.options.model import ModelOptions
-from sedtool.cli.options.reference import REFERENCE, TableOptions, labelled_recordings, result_file
+from sedtool.cli.options.output import NamedOutputOptions
+from sedtool.cli.options.reference import REFERENCE, TableOptions, labelled_recordings
+from sedtool.cli.output import file_or_stdout, format_of
 from sedtool.cli.report import ReportOptions
-from sedtool.errors import RecordingError, cause_of
+from sedtool.failures import attempt
 from sedtool.formats.text import delimited, encode, no_formula, to_json
-from sedtool.records import Detection, Failure, Recording
+from sedtool.records import Detection, Failure, Scores
 from sedtool.wording import plural
-
-if TYPE_CHECKING:
-    from sedtool.scoring import OnProgress
 
 
 def audit(
@@ -32,10 +31,13 @@ def audit(
         int, Option(metavar="N", min=1, max=50, help="One of each recording as it is, and the rest degraded.")
     ] = 5,
     seed: Seed = 0,
-    format_name: Annotated[Literal["csv", "json"], Option("--format", help="How to write.")] = "csv",
+    format_name: Annotated[
+        Literal["csv", "json"] | None, Option("--format", help="Default: -o's suffix, or else csv.")
+    ] = None,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Default: stdout.")] = None,
     model: ModelOptions,
     rule: EventOptions,
+    outputs: NamedOutputOptions,
     report: ReportOptions,
 ) -> None:
     """Rank the labels that the detector never supports, and the sounds that nobody labelled.
@@ -48,28 +50,27 @@ def audit(
     from sedtool.quality.auditing import Auditor, Finding
     from sedtool.quality.reruns import rescore
 
-    truths, rule = labelled_recordings(inputs, reference, tables, model.spec, rule, report)
+    form = format_name or format_of(output, {".csv": "csv", ".json": "json", ".txt": "csv"}, "csv")
+    truths, rule = labelled_recordings(inputs, reference, tables, model.spec, rule, report, outputs)
     pipeline = Pipeline(model, replace(rule, keep="all"))
     auditor = Auditor(pipeline.find_events)
 
+    def add(detection: Detection, scores: Scores) -> Detection:
+        truth = truths[detection.recording].clipped(detection.audio.duration_s)
+        degraded = rescore(pipeline.scorer, detection.recording, runs - 1, seed)
+        auditor.add(detection.recording.name, truth, [scores, *degraded])
+        return detection
+
     def check(result: Detection | Failure) -> Detection | Failure:
         if isinstance(result, Detection) and result.scores:
-            truth = truths[result.recording].clipped(result.audio.duration_s)
-            try:
-                degraded = rescore(pipeline.scorer, result.recording, runs - 1, seed)
-            except (RecordingError, OSError) as error:
-                return Failure(result.recording, cause_of(error))
-            auditor.add(result.recording.name, truth, [result.scores, *degraded])
+            return attempt(result.recording, partial(add, result, result.scores))
         return result
 
-    def run(recordings: Sequence[Recording], _: "OnProgress | None") -> Iterator[Detection | Failure]:
-        return map(check, pipeline.run(recordings))
-
-    with pipeline, result_file(output, reference, list(truths)) as file:
-        for _ in report.detections(run, list(truths)):
+    with pipeline, file_or_stdout(outputs, output) as file:
+        for _ in report.detections(lambda some: map(check, pipeline.run(some)), list(truths)):
             pass
         rows = [{"rank": rank} | asdict(finding) for rank, finding in enumerate(auditor.findings(), start=1)]
-        if format_name == "json":
+        if form == "json":
             file.write(encode(to_json(rows) + "\n"))
         else:
             cells = ([no_formula(c) if isinstance(c, str) else c for c in row.values()] for row in rows)

@@ -18,14 +18,16 @@ def cache(
     Example:
       sedtool cache --clear
     """
+    from sedtool.scoring.cache import ScoreCache
     from sedtool.store.atomic import write_errors
-    from sedtool.store.score_cache import ScoreCache
+    from sedtool.store.notes import clear_notes
 
     scores = ScoreCache()
     if clear:
         with write_errors(scores.folder):
             scores.clear()
-    sizes = [size for _, size, _ in scores.entries()]
+            clear_notes()
+    sizes = [entry.size_bytes for entry in scores.entries().values()]
     print(f"folder: {scores.folder}")
     print(f"entries: {len(sizes):,}")
     print(f"size: {sum(sizes) / 1e6:,.1f} MB of at most {scores.limit_bytes / 1e6:,.0f} MB")

@@ -40,7 +40,7 @@ def config(
 
     if tasks is None:
         spec = model_spec(model)
-        sources = choose_sources(rule, spec.labels, spec.threshold)
+        sources = choose_sources(rule, spec.labels, spec.events.threshold)
         labels = list(dict.fromkeys(source.label for source in sources))
     elif rule != EventRule():
         raise SedtoolError("give either a tasks file or options that choose labels")

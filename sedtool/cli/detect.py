@@ -10,8 +10,9 @@ from sedtool.cli.options.cluster import ClusterOption, open_pipeline
 from sedtool.cli.options.event import EventOptions
 from sedtool.cli.options.input import InputOptions
 from sedtool.cli.options.model import ModelOptions
+from sedtool.cli.options.output import OutputOptions
 from sedtool.cli.options.url import TagsOption, UrlOptions
-from sedtool.cli.output import file_or_stdout, refuse_replacing
+from sedtool.cli.output import file_or_stdout, format_of
 from sedtool.cli.report import ReportOptions
 from sedtool.errors import SedtoolError
 from sedtool.formats.writers.table import FORMATS, TAGGED_TASKS, Format
@@ -39,6 +40,7 @@ def detect(
     save_scores: Annotated[
         Path | None, Option(metavar="DIR", help="Also write each recording's scores as .npz.")
     ] = None,
+    outputs: OutputOptions,
     tags: TagsOption = False,
     urls: UrlOptions,
     cluster: ClusterOption = None,
@@ -51,23 +53,22 @@ def detect(
       sedtool detect recordings/ > tasks.json
       sedtool detect night.wav --label Dog --keep all --format csv
     """
-    from sedtool.outputs import RecordingOutputs
+    from sedtool.result_files import ResultFiles
 
-    form = _choose_format(format_name, output, tags)
     if output and out_dir:
         raise SedtoolError("give either -o FILE or --out-dir DIR")
     if output and output.suffix.lower() in AUDIO_SUFFIXES:  # as after `-o *.wav`
         raise SedtoolError(f"{output} is named like a recording; choose another output file")
+    form = _choose_format(format_name, output, tags)
     with open_pipeline(model, rule, cluster, with_scores=bool(save_scores)) as pipeline:
-        recordings = inputs.recordings(report)
-        refuse_replacing([output], (recording.path for recording in recordings))
+        recordings = inputs.recordings(report, outputs)
         if form.holds_one_recording and len(recordings) > 1 and not out_dir:
             raise SedtoolError("this format holds one recording to a file; use --out-dir DIR")
-        outputs = RecordingOutputs(pipeline, form, urls, out_dir, save_scores)
-        needed = outputs.plan(recordings)
+        files = ResultFiles(pipeline, form, urls, outputs, out_dir, save_scores)
+        needed = files.plan(recordings)
         report.count("up to date", len(recordings) - len(needed))
-        with file_or_stdout(output) as file:
-            detections = report.detections(lambda *work: map(outputs.save, pipeline.run(*work)), needed)
+        with file_or_stdout(outputs, output) as file:
+            detections = report.detections(lambda some: map(files.save, pipeline.run(some)), needed)
             if out_dir:
                 for _ in detections:
                     pass
@@ -78,8 +79,7 @@ def detect(
 
 def _choose_format(name: str | None, output: Path | None, tags: bool) -> Format:
     if name is None:
-        named = [n for n, form in FORMATS.items() if output and output.name.lower().endswith(form.suffix)]
-        name = max(named, key=lambda n: len(FORMATS[n].suffix), default="label-studio")
+        name = format_of(output, {form.suffix: name for name, form in FORMATS.items()}, "label-studio")
     if name.lower() not in FORMATS:
         raise SedtoolError(f"there is no format {name!r}; choose from {', '.join(FORMATS)}")
     if tags and name.lower() != "label-studio":

@@ -1,23 +1,26 @@
 """Commands that make one file from each recording: where the files go, and working on several at once."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
 from typer import Option
 
 from sedtool.cli.options.groups import Group
-from sedtool.cli.output import print_result, refuse_replacing
+from sedtool.cli.output import print_result
 from sedtool.cli.report import Report
-from sedtool.errors import RecordingError, SedtoolError
+from sedtool.errors import SedtoolError
+from sedtool.failures import attempt
 from sedtool.messages import warn
 from sedtool.models.settings import ModelSettings
 from sedtool.records import Failure, Recording
-from sedtool.store.atomic import output_file, replacing, write_errors
+from sedtool.store.atomic import write_errors
+from sedtool.store.outputs import Outputs
 
 _MOST_DEFAULT_THREADS = 8  # the disk is the limit by then, and each thread holds a recording
 _LARGE_BLOCK_BYTES = 24 << 20
@@ -33,7 +36,7 @@ class Targets:
     threads: int
 
     def plan(
-        self, recordings: list[Recording], name_of: Callable[[str], str], also_read: Iterable[Path] = ()
+        self, outputs: Outputs, recordings: list[Recording], name_of: Callable[[str], str]
     ) -> dict[Recording, Path]:
         """Each recording's file, with its folder made. Nothing is written if any would replace an input."""
         if self.output and len(recordings) > 1:
@@ -45,38 +48,28 @@ class Targets:
             path = self.output or Path(self.out_dir or "", name_of(recording.name))
             if (other := owners.setdefault(path, recording)) != recording:
                 raise SedtoolError(f"{other.path} and {recording.path} would both become {path}; rename one")
-        refuse_replacing(owners, [*(recording.path for recording in recordings), *also_read])
+        outputs.refuse_inputs(owners)
         for folder in {path.parent for path in owners}:
             with write_errors(folder):
                 folder.mkdir(parents=True, exist_ok=True)
         return {recording: path for path, recording in owners.items()}
 
-    @contextmanager
-    def open(self, path: Path) -> Iterator[BinaryIO]:
-        if self.output:
-            with output_file(path) as file:
-                yield file
-            return
-        if len(os.fsencode(path.name)) > 255 or path.is_dir():
-            raise RecordingError(f"cannot write {path}: the name is too long, or a folder's; use -o FILE")
-        # These files are many and can be made again, so they are written once and not waited for.
-        with write_errors(path), replacing(path, durable=False) as file:
-            yield file
+    def open(self, outputs: Outputs, path: Path) -> AbstractContextManager[BinaryIO]:
+        if self.out_dir is None:
+            return outputs.named(path)
+        return outputs.derived(self.out_dir, path.relative_to(self.out_dir).as_posix())
 
     def run(self, job: Job, recordings: list[Recording], report: Report) -> None:
         """Prints in the recordings' order."""
 
-        def attempt(recording: Recording) -> tuple[str, Iterable[str]] | Failure:
-            try:
-                return job(recording)
-            except RecordingError as error:
-                return Failure(recording, str(error))
+        def guarded(recording: Recording) -> tuple[str, Iterable[str]] | Failure:
+            return attempt(recording, partial(job, recording))
 
         # Once glibc has freed a block this large, it reuses smaller ones instead of paging them in afresh.
         bytes(_LARGE_BLOCK_BYTES)
         workers = ThreadPoolExecutor(self.threads)
         try:
-            results = (workers.map if min(self.threads, len(recordings)) > 1 else map)(attempt, recordings)
+            results = (workers.map if min(self.threads, len(recordings)) > 1 else map)(guarded, recordings)
             for recording, result in zip(recordings, results, strict=True):
                 if isinstance(result, Failure):
                     report.fail(result)
@@ -86,7 +79,8 @@ class Targets:
                 print_result(result[0])
                 report.done += 1
         finally:
-            workers.shutdown(cancel_futures=True)
+            is_stopped = isinstance(sys.exception(), KeyboardInterrupt | SystemExit)
+            workers.shutdown(wait=not is_stopped, cancel_futures=True)
 
 
 def _targets(

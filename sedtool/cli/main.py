@@ -10,7 +10,9 @@ from typing import Annotated
 import typer
 
 from sedtool.cli.options.groups import expand_groups
+from sedtool.cli.stderr import rendering_messages, say
 from sedtool.errors import SedtoolError, cause_of
+from sedtool.store.atomic import remove_own_drafts
 
 # Each is the function of that name in the module of that name.
 COMMANDS = (
@@ -70,7 +72,8 @@ def run(arguments: list[str]) -> int:
     asked = tuple(name for name in COMMANDS if [name] == arguments[:1])
     try:
         try:
-            _app(asked or COMMANDS)(arguments, prog_name="sedtool")
+            with rendering_messages():
+                _app(asked or COMMANDS)(arguments, prog_name="sedtool")
         finally:
             sys.stdout.flush()
     except SystemExit as ending:
@@ -78,13 +81,22 @@ def run(arguments: list[str]) -> int:
     except BrokenPipeError:  # the reader has seen enough, and needs no message
         return _CLOSED_PIPE
     except OSError as error:
-        print(f"error: {error.filename or 'cannot write the output'}: {cause_of(error)}", file=sys.stderr)
+        say(f"error: {error.filename or 'cannot write the output'}: {cause_of(error)}")
     except SedtoolError as error:
-        print(f"error: {error}", file=sys.stderr)
+        say(f"error: {error}")
     return 2
 
 
+def _fill_closed_streams() -> None:
+    """Files would otherwise get their descriptors. A result that has no stdout to go to is still an error."""
+    streams = ("stdin", os.O_RDONLY, "r"), ("stdout", os.O_RDONLY, "w"), ("stderr", os.O_WRONLY, "w")
+    for name, access, mode in streams:
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode, errors="backslashreplace"))
+
+
 def main() -> None:
+    _fill_closed_streams()
     # Idle BLAS threads spin on the cores that our own workers need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
@@ -93,7 +105,11 @@ def main() -> None:
     except KeyboardInterrupt:
         code = 128 + signal.SIGINT
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if code > 128:  # stopped from outside, so threads that are still at work are not waited for
+        remove_own_drafts()
+        os._exit(code)
     # Python would try any output that failed once more on its way out, with a traceback.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     gc.freeze()  # spares a last collection, which takes a fifth of a second with torch
     sys.exit(code)

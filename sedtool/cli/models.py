@@ -4,7 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from sedtool.models.catalogue import MODELS, Download, model_spec
+from sedtool.models.catalogue import MODELS, model_spec
+from sedtool.models.spec import Download
 
 
 def models(
@@ -24,7 +25,8 @@ def models(
         obtain(spec, identify(spec))
     for spec in MODELS.values():
         print(f"{spec.name}: {spec.summary}")
-        print(f"  {len(spec.labels)} labels, a score every {spec.step_s:g} s, threshold {spec.threshold:g}")
+        threshold = spec.events.threshold
+        print(f"  {len(spec.labels)} labels, a score every {spec.step_s:g} s, threshold {threshold:g}")
         if isinstance(spec.weights, Download):
             print(f"  {spec.weights.size_bytes / 1e6:.0f} MB, {identify(spec).path or 'not downloaded'}")
         else:

@@ -1,12 +1,12 @@
 """sedtool noise"""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from sedtool.audio.find import find_recordings
 from sedtool.cli.each_file import TargetOptions
 from sedtool.cli.options.degradation import (
     Bursts,
@@ -20,6 +20,7 @@ from sedtool.cli.options.degradation import (
 )
 from sedtool.cli.options.groups import Group
 from sedtool.cli.options.input import InputOptions
+from sedtool.cli.options.output import OutputOptions
 from sedtool.cli.output import check_suffix
 from sedtool.cli.report import ReportOptions
 from sedtool.degradations.degradation import Degradation
@@ -84,6 +85,7 @@ def noise(
     *,
     seed: Seed = 0,
     targets: TargetOptions,
+    outputs: OutputOptions,
     report: ReportOptions,
 ) -> None:
     """Write noisy or otherwise degraded copies of recordings.
@@ -102,19 +104,16 @@ def noise(
         check_suffix(targets.output, SUFFIXES)
     elif not targets.out_dir:
         raise SedtoolError("say where the result goes, with -o FILE or --out-dir DIR")
-    recordings = inputs.recordings(report)
-    # Recordings that --shard or --settle leave to another run are inputs too.
-    named = (
-        find_recordings(inputs.paths)[0] if inputs.paths and (inputs.settle_s or inputs.shard[1] > 1) else []
-    )
+    recordings = inputs.recordings(report, outputs)
+    outputs.protect(degradation.sources)
     paths = targets.plan(
-        recordings,
-        lambda name: name if Path(name).suffix.lower() in SUFFIXES else f"{name}.wav",
-        [*degradation.sources, *(recording.path for recording in named)],
+        outputs, recordings, lambda name: name if Path(name).suffix.lower() in SUFFIXES else f"{name}.wav"
     )
 
     def job(recording: Recording) -> tuple[str, Iterable[str]]:
-        record = write_degraded(recording, degradation, seed, paths[recording], targets.open)
+        record = write_degraded(
+            recording, degradation, seed, paths[recording], partial(targets.open, outputs)
+        )
         return to_json(record), record["warnings"]
 
     targets.run(job, recordings, report)

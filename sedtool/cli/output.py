@@ -1,18 +1,20 @@
-"""Where results go, and checks that they replace nothing that is being read."""
+"""Where results go, and what a file's name asks for."""
 
 import sys
 from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import encode
-from sedtool.store.atomic import output_file
+from sedtool.store.outputs import Outputs
+
+_ANY_FORMAT = (".bak", ".log", ".new", ".out", ".part", ".temp", ".tmp")
 
 
-def file_or_stdout(output: Path | None) -> AbstractContextManager[BinaryIO]:
-    return output_file(output) if output and str(output) != "-" else nullcontext(sys.stdout.buffer)
+def file_or_stdout(outputs: Outputs, output: Path | None) -> AbstractContextManager[BinaryIO]:
+    return outputs.named(output) if output and str(output) != "-" else nullcontext(sys.stdout.buffer)
 
 
 def print_result(text: str) -> None:
@@ -20,23 +22,19 @@ def print_result(text: str) -> None:
     sys.stdout.buffer.flush()
 
 
-def refuse_replacing(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
-    existing = _by_identity(filter(None, outputs))
-    for identity in _by_identity(inputs) if existing else ():
-        if identity in existing:
-            raise SedtoolError(f"{existing[identity]} is one of the inputs; write to a place outside them")
+def format_of(output: Path | None, names_by_suffix: Mapping[str, str], default: str) -> str:
+    """The format that the file's name asks for."""
+    name = output.name.lower() if output else ""
+    if fitting := [suffix for suffix in names_by_suffix if name.endswith(suffix)]:
+        return names_by_suffix[max(fitting, key=len)]
+    if (suffix := Path(name).suffix)[1:2].isalpha() and suffix not in _ANY_FORMAT:
+        raise SedtoolError(
+            f"cannot write a {suffix} file; give a name that ends in {' or '.join(names_by_suffix)}"
+        )
+    return default
 
 
 def check_suffix(path: Path, suffixes: Iterable[str]) -> str:
     if path.suffix.lower() not in suffixes:
         raise SedtoolError(f"cannot write {path}: give a name that ends in {' or '.join(suffixes)}")
     return path.suffix.lower()
-
-
-def _by_identity(paths: Iterable[Path]) -> Mapping[tuple[int, int], Path]:
-    found = {}
-    for path in paths:
-        with suppress(OSError):
-            status = path.stat()
-            found[status.st_dev, status.st_ino] = path
-    return found

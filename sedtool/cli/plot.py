@@ -8,13 +8,13 @@ from typer import Argument, Option
 from sedtool.audio.find import find_recordings
 from sedtool.cli.options.event import EventOptions
 from sedtool.cli.options.model import ModelOptions
+from sedtool.cli.options.output import NamedOutputOptions
 from sedtool.cli.options.span import SpanOptions
-from sedtool.cli.output import check_suffix, refuse_replacing
+from sedtool.cli.output import check_suffix
 from sedtool.cli.report import ReportOptions
 from sedtool.errors import SedtoolError
 from sedtool.messages import warn
 from sedtool.pictures import PICTURE_SUFFIXES
-from sedtool.store.atomic import output_file
 from sedtool.wording import plural
 
 _MOST_LANES = 40
@@ -34,6 +34,7 @@ def plot(
     ] = None,
     model: ModelOptions,
     rule: EventOptions,
+    outputs: NamedOutputOptions,
     report: ReportOptions,
 ) -> None:
     """Draw a recording with its scores and events.
@@ -50,8 +51,8 @@ def plot(
     if file.is_dir():
         raise SedtoolError(f"{file} is a folder; name one recording")
     recordings, _ = find_recordings([file])
-    refuse_replacing([output], (recording.path for recording in recordings))
-    with Pipeline(model, rule) as pipeline, output_file(output) as picture:
+    outputs.protect(recording.path for recording in recordings)
+    with Pipeline(model, rule) as pipeline, outputs.named(output) as picture:
         (detection,) = report.detections(pipeline.run, recordings)
         assert detection.scores
         if start_s >= (end_s := min(end_s, detection.audio.duration_s)):
@@ -63,5 +64,5 @@ def plot(
         lanes = lanes[: top or min(max(heard, _DEFAULT_LANES[0]), _DEFAULT_LANES[1])]
         if heard > len(lanes):
             warn(f"drew {len(lanes)} of the {heard} labels with events; use --top or --label for others")
-        draw_timeline(picture, suffix, detection, detection.scores, lanes, (start_s, end_s))
+        draw_timeline(picture, suffix, model.spec, detection, detection.scores, lanes, (start_s, end_s))
     report.finish(f"drew {plural(sum(len(lane.events) for lane in lanes), 'event')} in {output}")

@@ -1,45 +1,33 @@
-"""All that a command says on stderr, and the exit code that follows from it."""
+"""What became of each recording, and the summary and exit code that follow."""
 
-import logging
-import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Exit, Option
 
 from sedtool.cli.options.groups import Group
+from sedtool.cli.stderr import be_quiet, end_progress, expect_recordings, say
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import one_line
-from sedtool.messages import LOG, note
+from sedtool.messages import note, progress
 from sedtool.records import Detection, Failure, Recording
 from sedtool.wording import duration_text, plural
 
-if TYPE_CHECKING:
-    from sedtool.scoring import OnProgress
-
-
-class _Printer(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        text = record.getMessage()
-        print(f"warning: {one_line(text)}" if record.levelno >= logging.WARNING else text, file=sys.stderr)
+_NO_TIME_S = 1e-9
 
 
 class Report:
-    def __init__(self, quiet: bool) -> None:
-        self.quiet = quiet
+    def __init__(self) -> None:
         self.done = self.failed = 0
         self._counts: Counter[str] = Counter()
         self._audio_s, self._events = 0.0, 0
         self._started = time.monotonic()
-        LOG.handlers = [_Printer()]
-        LOG.setLevel("WARNING" if quiet else "INFO")
 
     def fail(self, failure: Failure) -> None:
         self.failed += 1
-        print(one_line(f"failed: {failure.recording.path}: {failure.cause}"), file=sys.stderr)
+        say(one_line(f"failed: {failure.recording.path}: {failure.cause}"))
 
     def count(self, state: str, recordings: int) -> None:
         """Recordings that were left alone, such as those "up to date", for the summary."""
@@ -47,32 +35,26 @@ class Report:
 
     def detections(
         self,
-        run: "Callable[[Sequence[Recording], OnProgress | None], Iterator[Detection | Failure]]",
+        run: Callable[[Sequence[Recording]], Iterator[Detection | Failure]],
         recordings: Sequence[Recording],
     ) -> Iterator[Detection]:
-        """Runs a pipeline with progress, reports warnings and failures, and passes on the rest."""
-        progress = None
-        if sys.stderr.isatty() and not self.quiet and recordings:
-            from sedtool.cli.progress import AudioProgress
+        """Runs a pipeline with progress, reports its failures, and passes on the rest."""
+        expect_recordings(recordings)
+        return self._good(run(recordings))
 
-            progress = AudioProgress(recordings)
-        results = run(recordings, progress.update if progress else None)
-
-        def good() -> Iterator[Detection]:
-            with progress.display if progress else nullcontext():
-                for result in results:
-                    if progress:
-                        progress.finish(result)
-                    if isinstance(result, Failure):
-                        self.fail(result)
-                        continue
-                    self.done += 1
-                    self._audio_s += result.audio.duration_s
-                    self._events += len(result.events)
-                    yield result
-            self.stop_if_all_failed()
-
-        return good()
+    def _good(self, results: Iterator[Detection | Failure]) -> Iterator[Detection]:
+        for result in results:
+            duration_s = result.audio.duration_s if isinstance(result, Detection) else _NO_TIME_S
+            progress(result.recording, duration_s, duration_s)
+            if isinstance(result, Failure):
+                self.fail(result)
+                continue
+            self.done += 1
+            self._audio_s += duration_s
+            self._events += len(result.events)
+            yield result
+        end_progress()
+        self.stop_if_all_failed()
 
     def stop_if_all_failed(self) -> None:
         if self.failed and not self.done and not self._counts.total():
@@ -97,7 +79,9 @@ class Report:
 def _report(
     quiet: Annotated[bool, Option("--quiet", "-q", help="Print only warnings and failures.")] = False,
 ) -> Report:
-    return Report(quiet)
+    if quiet:
+        be_quiet()
+    return Report()
 
 
 ReportOptions = Annotated[Report, Group(_report)]

@@ -10,18 +10,22 @@ from sedtool.cli.options.degradation import Seed
 from sedtool.cli.options.event import EventOptions
 from sedtool.cli.options.input import InputOptions
 from sedtool.cli.options.model import ModelOptions
+from sedtool.cli.options.output import OutputOptions
 from sedtool.cli.options.reference import REFERENCE, TableOptions, labelled_recordings, require_times
 from sedtool.cli.options.sweep import SweepOptions
-from sedtool.cli.output import check_suffix, print_result, refuse_replacing
-from sedtool.cli.report import ReportOptions
-from sedtool.errors import SedtoolError
+from sedtool.cli.output import check_suffix, print_result
+from sedtool.cli.report import Report, ReportOptions
+from sedtool.errors import RecordingError, SedtoolError
 from sedtool.formats.text import encode
 from sedtool.messages import warn
-from sedtool.store.atomic import output_file
+from sedtool.records import Failure, Recording
+from sedtool.store.outputs import Outputs
 from sedtool.wording import plural
 
 if TYPE_CHECKING:
     from sedtool.robustness.summary import Json
+
+_REPORT = Path("robustness.html")
 
 
 def robustness(
@@ -37,15 +41,16 @@ def robustness(
     fail_under: Annotated[
         float | None, Option(metavar="SCORE", help="Exit with 1 if the mean score, from 0 to 1, is lower.")
     ] = None,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The HTML report.")] = Path(
-        "robustness.html"
-    ),
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="The report. Default: robustness.html.")
+    ] = None,
     json_path: Annotated[
         Path | None, Option("--json", metavar="FILE", help="The figures. Default: beside the report.")
     ] = None,
     no_examples: Annotated[bool, Option("--no-examples", help="Put no audio in the report.")] = False,
     model: ModelOptions,
     rule: EventOptions,
+    outputs: OutputOptions,
     report: ReportOptions,
 ) -> None:
     """Measure how much noise and distortion the labels bear.
@@ -63,18 +68,20 @@ def robustness(
     from sedtool.robustness.summary import summarise
     from sedtool.robustness.sweep import Sweep
 
-    check_suffix(output, (".html", ".htm"))
-    check_suffix(json_path := json_path or output.with_suffix(".json"), (".json",))
+    if output:
+        check_suffix(output, (".html", ".htm"))
+    if json_path:
+        check_suffix(json_path, (".json",))
+    beside = (output or _REPORT).with_suffix(".json")
     if fail_under is not None and not 0 <= fail_under <= 1:
         raise SedtoolError(f"--fail-under is {fail_under:g}; give a score from 0 to 1")
     references = None
     if reference:
-        references, rule = labelled_recordings(inputs, reference, tables, model.spec, rule, report)
+        references, rule = labelled_recordings(inputs, reference, tables, model.spec, rule, report, outputs)
         require_times(references.values(), "--level", level)
-    recordings = inputs.recordings(report) if references is None else list(references)
-    read = [*(recording.path for recording in recordings), *filter(None, [reference])]
-    refuse_replacing([output, json_path], [*read, *(reference.rglob("*.json") if reference else ())])
-    with Pipeline(model, rule) as pipeline, output_file(output) as html, output_file(json_path) as figures:
+    recordings = inputs.recordings(report, outputs) if references is None else list(references)
+    outputs.refuse_inputs([output or _REPORT, json_path or beside])
+    with Pipeline(model, rule) as pipeline:
         sweep = Sweep(pipeline, conditions, seed, references, with_examples=not no_examples)
         for _ in report.detections(sweep.run, recordings):
             pass
@@ -92,15 +99,30 @@ def robustness(
             "failed": [recording.name for recording in recordings if recording not in swept],
             **summarise(sweep.outcomes, level),
         }
-        html.write(encode(page(summary, sweep.examples)))
-        figures.write(encode(json.dumps(summary, ensure_ascii=False, indent=1) + "\n"))
+    written = [
+        _write(outputs, output, _REPORT, page(summary, sweep.examples), report),
+        _write(outputs, json_path, beside, json.dumps(summary, ensure_ascii=False, indent=1) + "\n", report),
+    ]
     print_result(_tables(summary))
     if too_low := fail_under is not None and summary["score"] < fail_under:
         warn(f"the score of {summary['score']:g} is under the {fail_under:g} that --fail-under asks for")
     done = f"{plural(report.done, 'recording')} under {plural(len(conditions), 'degradation')}"
-    report.finish(f"swept {done}; wrote {output}{' (with audio)' if sweep.examples else ''} and {json_path}")
+    files = " and ".join(str(path) for path in written if path) or "nothing"
+    report.finish(
+        f"swept {done}; wrote {files}{'; the report has audio' if written[0] and sweep.examples else ''}"
+    )
     if too_low:
         raise Exit(1)
+
+
+def _write(outputs: Outputs, named: Path | None, default: Path, text: str, report: Report) -> Path | None:
+    try:
+        with outputs.named(named) if named else outputs.derived(default.parent, default.name) as file:
+            file.write(encode(text))
+    except RecordingError as error:
+        report.fail(Failure(Recording(default, default.name), str(error)))
+        return None
+    return named or default
 
 
 def _tables(summary: "Json") -> str:

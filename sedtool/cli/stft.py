@@ -7,15 +7,17 @@ from typer import Option
 
 from sedtool.cli.each_file import TargetOptions, Targets
 from sedtool.cli.options.input import InputOptions
+from sedtool.cli.options.output import OutputOptions
 from sedtool.cli.options.span import SpanOptions
 from sedtool.cli.options.stft import AnalysisOptions
-from sedtool.cli.output import check_suffix, print_result, refuse_replacing
+from sedtool.cli.output import check_suffix, print_result
 from sedtool.cli.report import ReportOptions
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import one_line
 from sedtool.pictures import PICTURE_SUFFIXES
 from sedtool.records import Recording
 from sedtool.spectra.analysis import Analysis, Quantity, Whitening
+from sedtool.store.outputs import Outputs
 from sedtool.wording import plural
 
 _EPSILON = 1e-5
@@ -49,6 +51,7 @@ def stft(
         Literal["png", "svg", "npz"] | None, Option("--format", help="For --out-dir. Default: png.")
     ] = None,
     targets: TargetOptions,
+    outputs: OutputOptions,
     report: ReportOptions,
 ) -> None:
     """Draw or export spectrograms, and print their resolution.
@@ -85,11 +88,11 @@ def stft(
     if quantity == "complex" and (rule or analyses[0].mel_bands):
         raise SedtoolError("mel bands and whitening need real values; leave out --values complex")
     if response:
-        recordings = inputs.recordings(report) if inputs.paths or inputs.files_from else []
-        _show_responses(analyses, rate, recordings, targets)
+        recordings = inputs.recordings(report, outputs) if inputs.paths or inputs.files_from else []
+        _show_responses(analyses, rate, recordings, targets, outputs)
         return
-    recordings = inputs.recordings(report)
-    paths = targets.plan(recordings, lambda name: name + suffix) if writes else {}
+    recordings = inputs.recordings(report, outputs)
+    paths = targets.plan(outputs, recordings, lambda name: name + suffix) if writes else {}
 
     def job(recording: Recording) -> tuple[str, Iterable[str]]:
         with open_audio(recording.path) as stream:
@@ -98,7 +101,7 @@ def stft(
             if not (path := paths.get(recording)):
                 return lines, stream.warnings
             sound = Sound.mono(stream, rate or stream.rate_hz, channel, span, path.parent)
-        with targets.open(path) as file:
+        with targets.open(outputs, path) as file:
             if exports:
                 export = Export(sound, transforms[0], quantity, rule, path.parent)
                 export.write(file, span[0])
@@ -113,14 +116,17 @@ def stft(
 
 
 def _show_responses(
-    analyses: list[Analysis], rate_hz: int | None, recordings: list[Recording], targets: Targets
+    analyses: list[Analysis],
+    rate_hz: int | None,
+    recordings: list[Recording],
+    targets: Targets,
+    outputs: Outputs,
 ) -> None:
     from sedtool.audio.decode import open_audio
     from sedtool.spectra.windows import response
 
     if targets.out_dir or len(recordings) > 1:
         raise SedtoolError("--response makes one picture; use -o FILE, and one recording at most")
-    refuse_replacing([targets.output], (recording.path for recording in recordings))
     for recording in recordings:
         with open_audio(recording.path) as stream:
             rate_hz = rate_hz or stream.rate_hz
@@ -130,6 +136,6 @@ def _show_responses(
     if targets.output:
         from sedtool.pictures.responses import draw_responses
 
-        with targets.open(targets.output) as file:
+        with outputs.named(targets.output) as file:
             draw_responses(file, targets.output.suffix.lower(), responses, rate_hz)
     print_result("\n".join([f"{samples:,} samples at {rate_hz:,} Hz", *map(str, responses)]))

@@ -8,13 +8,14 @@ from typer import Option
 from sedtool.cli.options.event import EventOptions
 from sedtool.cli.options.input import InputOptions
 from sedtool.cli.options.model import ModelOptions
+from sedtool.cli.options.output import NamedOutputOptions
 from sedtool.cli.options.reference import (
     REFERENCE,
     TableOptions,
     labelled_recordings,
     require_times,
-    result_file,
 )
+from sedtool.cli.output import file_or_stdout, format_of
 from sedtool.cli.report import ReportOptions
 from sedtool.errors import SedtoolError
 from sedtool.messages import note, warn
@@ -35,6 +36,7 @@ def tune(
     ] = None,
     model: ModelOptions,
     rule: EventOptions,
+    outputs: NamedOutputOptions,
     report: ReportOptions,
 ) -> None:
     """Choose each label's threshold from corrected annotations, and write a label map for --labels.
@@ -49,14 +51,15 @@ def tune(
     from sedtool.quality.tables import aligned
     from sedtool.quality.tuning import FEWEST_RECORDINGS, Tuner
 
-    truths, rule = labelled_recordings(inputs, reference, tables, model.spec, rule, report)
+    format_of(output, {".csv": "csv", ".txt": "csv"}, "csv")
+    truths, rule = labelled_recordings(inputs, reference, tables, model.spec, rule, report, outputs)
     require_times(truths.values(), "--metric", metric)
     if len(truths) < 2:
         raise SedtoolError(
             "one labelled recording cannot show a gain; give at least two, or better a hundred"
         )
-    tuner = Tuner(rule, model.spec.labels, model.spec.threshold, metric)
-    with Pipeline(model, rule) as pipeline, result_file(output, reference, list(truths)) as file:
+    tuner = Tuner(rule, model.spec.labels, model.spec.events, metric)
+    with Pipeline(model, rule) as pipeline, file_or_stdout(outputs, output) as file:
         for detection in report.detections(pipeline.run, list(truths)):
             assert detection.scores
             tuner.add(detection.scores, truths[detection.recording].clipped(detection.audio.duration_s))

@@ -11,21 +11,19 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from sedtool.audio.sound import Sound, energy
+from sedtool.audio.sound import Sound
+from sedtool.audio.stream import energy
 from sedtool.degradations import bursts, filters, noises, warps
 from sedtool.degradations.degradation import KINDS, NOISES, Degradation
 from sedtool.degradations.sources import load_source, pick
 from sedtool.errors import RecordingError
-from sedtool.grid import RATE_HZ
 from sedtool.records import Floats
 
 FULL_SCALE = 1 - 2**-15  # the most that a 16-bit file holds
 
 
-def degrade_samples(
-    samples: Floats, degradation: Degradation, seed: int = 0, rate_hz: int = RATE_HZ
-) -> Floats:
-    """For mono samples in memory, such as `degrade_samples(x, Degradation(("pink",), snr_db=10))`.
+def degrade_samples(samples: Floats, rate_hz: int, degradation: Degradation, seed: int = 0) -> Floats:
+    """For mono samples in memory, such as `degrade_samples(x, 32_000, Degradation(("pink",), snr_db=10))`.
 
     Raises RecordingError for silence.
     """
@@ -90,9 +88,9 @@ class Degrader:
             made = [_noise(signal, kind, how, self._rng(place, kind)) for place, kind in run]
             self._last_noise = key, _evenly_mixed([noise for noise, _ in made]), [step for _, step in made]
         _, noise, steps = self._last_noise
-        if not signal.power:
+        if not signal.variance:
             raise RecordingError("the kinds before the noise leave it silent; make them milder")
-        gain = np.float32((signal.power / noise.power) ** 0.5 * 10 ** (-how.snr_db / 20))
+        gain = np.float32((signal.variance / noise.power) ** 0.5 * 10 ** (-how.snr_db / 20))
         added = 0.0
 
         def mixed() -> Iterator[Floats]:
@@ -106,7 +104,7 @@ class Degrader:
         result.sound = signal.like(mixed())
         if not added:
             raise RecordingError("it is too faint for a noise that far below it; give a lower --snr")
-        result.achieved_snr_db = 10 * log10(signal.power * signal.frames * signal.channels / added)
+        result.achieved_snr_db = 10 * log10(signal.variance * signal.frames * signal.channels / added)
         result.steps += [{**step, "snr_db": round(how.snr_db + 10 * log10(len(run)), 3)} for step in steps]
 
 

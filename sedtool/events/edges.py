@@ -12,15 +12,13 @@ from numpy.typing import NDArray
 
 from sedtool.events.evidence import edge_merit, listen
 from sedtool.events.spans import TIME_DECIMALS, Curves, Span
-from sedtool.grid import FRAME_S, LEVEL_BANDS, LEVEL_STEP_DB
-from sedtool.records import Floats, Scores
-from sedtool.store.spool import release_pages
+from sedtool.records import LEVEL_BANDS, LEVEL_STEP_DB, Floats, Scores
+from sedtool.store.mapping import release_pages
 
 _Indices: TypeAlias = NDArray[np.intp]
 _Mask: TypeAlias = NDArray[np.bool_]
 
 _CELL_FRAMES, _CELL_BANDS = 4, 2
-_CELL_S = _CELL_FRAMES * FRAME_S
 _OUTER_CELLS, _INNER_CELLS = 96, 64  # how far an edge may move
 _WINDOW = np.arange(-_OUTER_CELLS, _INNER_CELLS)
 _TILE_CELLS = 512  # the edges in a tile share one reading of the levels
@@ -31,7 +29,8 @@ _HEARD_SHARE = 0.3  # of the peak score
 _BACKGROUND_SHARE, _LEAST_BACKGROUND_SHARE = 0.45, 0.05
 _FLUTTER_DB = 2.0  # noise strays this far over its background by itself
 # The sounds next to an edge are those that it must be told from.
-_NEARNESS = 10 * np.exp(-np.abs(_WINDOW * _CELL_S), dtype=np.float32)
+_NEAR_CELLS = 25
+_NEARNESS = 10 * np.exp(-np.abs(_WINDOW / _NEAR_CELLS), dtype=np.float32)
 _CLEAR_RISE, _CLEAR_DB = 0.15, 0.5
 _SUSTAINED_CELLS = 16
 _SHORTEST_S = 0.05
@@ -43,7 +42,7 @@ def sharpen(spans: Sequence[Span], curves: Curves) -> list[Span]:
     if not spans or not cell_count:
         return list(spans)
     times_s = np.array([(span.onset_s, span.offset_s) for span in spans]).ravel()
-    places = np.rint(times_s / _CELL_S).astype(np.intp).clip(0, cell_count)
+    places = np.rint(times_s / (_CELL_FRAMES * curves.scores.frame_s)).astype(np.intp).clip(0, cell_count)
     lengths = np.repeat(places[1::2] - places[::2], 2).clip(1)
     labels = np.repeat([span.label for span in spans], 2)
     # Beyond the label's next span lie that span's own edges.
@@ -73,6 +72,7 @@ def sharpen(spans: Sequence[Span], curves: Curves) -> list[Span]:
 class _Tile:
     def __init__(self, curves: Curves, number: int, cell_count: int) -> None:
         self._curves, self._cell_count = curves, cell_count
+        self._cell_s = _CELL_FRAMES * curves.scores.frame_s
         self._stop = min(cell_count, (number + 1) * _TILE_CELLS + _OUTER_CELLS)
         self._start = max(0, self._stop - _TILE_CELLS - 2 * _OUTER_CELLS)
         self._level_db = _level_db(curves.scores, self._start, self._stop)
@@ -97,7 +97,7 @@ class _Tile:
         heard = np.square(score) * inside
         template, contrast_db, audible, prominent = listen(excess_db, heard, elsewhere * _NEARNESS)
 
-        merit, rise = edge_merit(score, audible, prominent, real, _CELL_S)
+        merit, rise = edge_merit(score, audible, prominent, real, self._cell_s)
         best = np.where(allowed, merit, -np.inf).argmax(axis=1)
         rows = np.arange(len(best))
         # Where the model hears the label all around, a passing sound must not be taken for its start.
@@ -119,7 +119,7 @@ class _Tile:
 
     def _scores(self, labels: _Indices) -> Floats:
         """Each label's score in the tile's cells, on straight lines between the middles of the steps."""
-        steps_per_cell = _CELL_S / self._curves.scores.step_s
+        steps_per_cell = self._cell_s / self._curves.scores.step_s
         last = len(self._curves.scores.values) - 1
         steps = ((np.arange(self._start, self._stop) + 0.5) * steps_per_cell - 0.5).clip(0, last)
         before = steps.astype(np.intp)
@@ -137,9 +137,11 @@ class _Tile:
         level = (levels @ template.repeat(_CELL_BANDS, axis=1)[:, :, None])[:, :, 0]
         over = level - (level.min(axis=1, keepdims=True) + level.max(axis=1, keepdims=True)) / 2
         shifts = nearby[(over - over.cumsum(axis=1)).argmax(axis=1)]
-        times_s = (places * _CELL_FRAMES + inward * shifts) * FRAME_S
+        times_s = (places * _CELL_FRAMES + inward * shifts) * scores.frame_s
         times_s[places == 0] = 0
-        times_s[places == self._cell_count] = scores.duration_s + FRAME_S  # it is cut to the duration later
+        times_s[places == self._cell_count] = (
+            scores.duration_s + scores.frame_s
+        )  # it is cut to the duration later
         return np.asarray(times_s, np.float64)
 
 

@@ -1,5 +1,7 @@
 """From scores to events: whether a label is there, then where, then which events to keep."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sedtool.audioset import NON_EVENTS
@@ -8,7 +10,9 @@ from sedtool.events.edges import sharpen
 from sedtool.events.rule import EventRule
 from sedtool.events.spans import SLACK_S, Curves, merge
 from sedtool.events.vocabulary import Source, choose_sources
+from sedtool.models.spec import EventDefaults
 from sedtool.records import Event, Scores
+from sedtool.store.identity import digest
 
 _CONFIDENCE_DECIMALS = 4
 _HOLD_SHARE = 0.5  # a dip that stays over this share of the threshold does not split an event
@@ -17,9 +21,17 @@ _HOLD_SHARE = 0.5  # a dip that stays over this share of the threshold does not 
 class EventFinder:
     """Checks the rule's label names when it is made, so that a mistake shows before a model loads."""
 
-    def __init__(self, rule: EventRule, model_labels: tuple[str, ...], model_threshold: float) -> None:
-        self.rule = rule
-        self.sources = choose_sources(rule, model_labels, model_threshold)
+    def __init__(
+        self,
+        rule: EventRule,
+        model_labels: tuple[str, ...],
+        defaults: EventDefaults,
+        *,
+        sharpens: bool = True,
+    ) -> None:
+        self._sharpens = sharpens and not rule.plain
+        self.rule, self._defaults = rule, EventDefaults(defaults.threshold) if rule.plain else defaults
+        self.sources = choose_sources(rule, model_labels, defaults.threshold)
         self.labels = tuple(dict.fromkeys(source.label for source in self.sources))
         self._columns = np.array([source.column for source in self.sources])
         self._thresholds = np.array([source.threshold for source in self.sources], np.float32)
@@ -29,6 +41,13 @@ class EventFinder:
         for source in self.sources if rule.collapse else ():
             behind.setdefault(source.label, set()).add(model_labels[source.column])
         self._narrower = narrower_labels(behind)
+
+    @property
+    def identity(self) -> str:
+        """The same for rules that find the same events, however their labels were spelled or ordered."""
+        sources = zip(self.sources, self._thresholds.tolist(), strict=True)
+        options = replace(self.rule, threshold=None, labels=(), exclude=(), label_map=()).changed_options()
+        return digest(sorted((source.label, source.column, least) for source, least in sources), options)
 
     def __call__(self, scores: Scores) -> tuple[Event, ...]:
         """By onset, then offset, then label."""
@@ -44,7 +63,8 @@ class EventFinder:
     def _every_event(self, scores: Scores) -> list[Event]:
         heard = self._heard(scores)
         labels, curves = list(heard), Curves(scores, list(heard.values()), self.rule.smooth_s)
-        spans = curves.spans(1) if self.rule.plain else sharpen(list(curves.spans(_HOLD_SHARE)), curves)
+        spans = list(curves.spans(self._defaults, 1 if self.rule.plain else _HOLD_SHARE))
+        spans = sharpen(spans, curves) if self._sharpens else spans
         events = []
         for label, onset_s, offset_s, peak in merge(spans, self.rule.merge_gap_s):
             offset_s = min(offset_s, scores.duration_s)

@@ -1,7 +1,7 @@
 """The settings that turn scores into events."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Literal, get_args
 
 from sedtool.errors import SedtoolError
@@ -32,6 +32,17 @@ class EventRule:
     plain: bool = False
     collapse: bool = False
     max_labels: int | None = None
+
+    def changed_options(self) -> dict[str, object]:
+        """Those that differ from their defaults, so that a new option leaves model versions as they were."""
+        given = {
+            one.name: getattr(self, one.name)
+            for one in fields(self)
+            if getattr(self, one.name) != one.default
+        }
+        return {
+            name: float(value) if isinstance(value, int) else value for name, value in sorted(given.items())
+        }
 
     def __post_init__(self) -> None:
         if self.threshold is not None and not 0 <= self.threshold <= 1:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sedtool.events.vocabulary import Source
+from sedtool.models.spec import EventDefaults
 from sedtool.records import Floats, Scores
 
 TIME_DECIMALS = 6  # drops the noise of multiplying by a step, and still tells samples apart
@@ -36,22 +37,27 @@ class Curves:
         values, _, firsts = self._of_sources(labels, steps)
         return _highest(values, firsts)
 
-    def spans(self, hold_share: float) -> Iterator[Span]:
-        """Each run at or over the threshold. A dip that stays at `hold_share` of it does not split one."""
+    def spans(self, defaults: EventDefaults, hold_share: float) -> Iterator[Span]:
+        """Hysteresis: a span needs the threshold, and lasts through dips to `hold_share` of it."""
         batch = max(1, _BATCH_SCORES // len(self.scores.values))
         for first in range(0, len(self._heard), batch):
             labels = range(len(self._heard))[first : first + batch]
             values, thresholds, firsts = self._of_sources(labels, slice(None))
-            active = values >= thresholds
+            evidence = _running_mean(values, defaults.evidence_steps)
+            active = evidence >= thresholds
             # A closing step after each label keeps the labels' runs apart.
-            strength = _closed(_highest(np.where(active, values, 0), firsts))
+            strength = _closed(_highest(np.where(active, evidence, 0), firsts))
             reached = np.flatnonzero(_closed(_highest(active, firsts)))
             if not len(reached):
                 continue
-            breaks = np.cumsum(~_closed(_highest(values >= hold_share * thresholds, firsts)))[reached]
-            apart = breaks[1:] != breaks[:-1]
-            starts, stops = reached[np.append(True, apart)], reached[np.append(apart, True)] + 1
+            held = _highest(active | (values >= hold_share * thresholds), firsts)
+            run_starts, run_stops = _runs(_closed(held), values.shape[1] + 1, defaults.pause_steps)
+            runs = np.searchsorted(run_starts, reached, "right") - 1
+            is_first = np.append(True, runs[1:] != runs[:-1])
+            starts, stops, runs = reached[is_first], reached[np.roll(is_first, -1)] + 1, runs[is_first]
             peaks = np.maximum.reduceat(strength, starts)
+            starts = np.maximum(starts - defaults.spread_steps, run_starts[runs])
+            stops = np.minimum(stops + defaults.spread_steps, run_stops[runs])
             for start, stop, peak in zip(starts.tolist(), stops.tolist(), peaks.tolist(), strict=True):
                 row, step = divmod(start, values.shape[1] + 1)
                 yield Span(labels[row], self._time_s(step), self._time_s(step + stop - start), peak)
@@ -80,6 +86,22 @@ def merge(spans: Iterable[Span], gap_s: float) -> list[Span]:
         else:
             merged.append(span)
     return merged
+
+
+def _runs(
+    held: NDArray[np.bool_], row_steps: int, pause_steps: int
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The starts and stops of the runs in rows that lie end to end, joined over short pauses within a row."""
+    starts, stops = np.flatnonzero(np.diff(held, prepend=False)).reshape(-1, 2).T
+    apart = (starts[1:] - stops[:-1] > pause_steps) | (starts[1:] // row_steps != stops[:-1] // row_steps)
+    return starts[np.append(True, apart)], stops[np.append(apart, True)]
+
+
+def _running_mean(curves: Floats, steps: int) -> Floats:
+    if steps == 1:
+        return curves
+    padded = np.pad(curves, ((0, 0), (steps // 2,) * 2))
+    return np.asarray(sum(padded[:, shift : shift + curves.shape[1]] for shift in range(steps)) / steps)
 
 
 def _highest(rows: NDArray[_Value], firsts: list[int]) -> NDArray[_Value]:

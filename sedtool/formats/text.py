@@ -26,6 +26,10 @@ def no_formula(text: str) -> str:
     )
 
 
+def tab_cell(text: str) -> str:
+    return no_formula(one_line(text))
+
+
 def seconds(value: float) -> str:
     return f"{value:.6f}"
 

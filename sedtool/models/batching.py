@@ -7,27 +7,37 @@ the scores are then the same for any number of threads.
 import threading
 from collections import deque
 from concurrent.futures import Future
-from typing import TypeAlias
+from typing import NamedTuple
 
 import torch
 
 from sedtool.errors import RecordingError
-from sedtool.grid import HOP_SAMPLES, RATE_HZ
-from sedtool.models.catalogue import ModelSpec
 from sedtool.models.frontend import coarse_levels
 from sedtool.models.loading import load_network
+from sedtool.models.network import is_out_of_memory
 from sedtool.models.settings import ModelSettings
+from sedtool.models.spec import ModelSpec
 from sedtool.models.weights import Weights, obtain
 from sedtool.models.windows import Window
-from sedtool.records import Floats, Levels
+from sedtool.records import Arrays
 
-WindowScores: TypeAlias = "tuple[Floats, Levels]"
-_Job: TypeAlias = "tuple[Window, Future[WindowScores]]"
-
-_CLIP_SAMPLES = round(10.24 * RATE_HZ)  # a batch's size is counted in these
+_CLIP_S = 10.24  # a batch's size is counted in these
 _CPU_BATCH_CLIPS = 8
 _GPU_BATCH_CLIPS = 32
 _GPU_WORKERS = 2  # one prepares a batch while the other's runs
+
+
+class _Job(NamedTuple):
+    window: Window
+    names: tuple[str, ...]
+    future: Future[Arrays]
+
+
+class _OutOfMemory(RecordingError):
+    """It stands in for torch's own error, whose traceback would keep the memory in use."""
+
+    def __init__(self) -> None:
+        super().__init__("the GPU ran out of memory; free some, or use --device cpu")
 
 
 class Batcher:
@@ -44,7 +54,7 @@ class Batcher:
         self.description = f"{backend.device.type}, {str(backend.dtype).removeprefix('torch.')}"
         on_cpu = backend.device.type == "cpu"
         clips = settings.batch_size or (_CPU_BATCH_CLIPS if on_cpu else _GPU_BATCH_CLIPS)
-        self._batch_samples = clips * _CLIP_SAMPLES
+        self._batch_samples = clips * round(_CLIP_S * self._spec.rate_hz)
         self._jobs: deque[_Job] = deque()
         self._waiting_samples = 0
         self._changed = threading.Condition()
@@ -54,15 +64,15 @@ class Batcher:
         for worker in self._workers:
             worker.start()
 
-    def submit(self, window: Window) -> "Future[WindowScores]":
+    def submit(self, window: Window, names: tuple[str, ...]) -> Future[Arrays]:
         """Waits while each worker has a batch in store, so that decoding cannot run far ahead."""
-        future: Future[WindowScores] = Future()
+        future: Future[Arrays] = Future()
         with self._changed:
             backlog = self._batch_samples * len(self._workers)
             self._changed.wait_for(lambda: self._closed or self._waiting_samples < backlog)
             if self._closed:
                 raise RuntimeError("the model was closed")
-            self._jobs.append((window, future))
+            self._jobs.append(_Job(window, names, future))
             self._waiting_samples += self._padded_samples(window)
             self._changed.notify_all()
         return future
@@ -73,8 +83,8 @@ class Batcher:
             self._changed.notify_all()
         for worker in self._workers:
             worker.join()
-        for _, future in self._jobs:
-            future.cancel()
+        for job in self._jobs:
+            job.future.cancel()
         torch.set_num_threads(self._callers_threads)
 
     def _padded_samples(self, window: Window) -> int:
@@ -87,7 +97,7 @@ class Batcher:
             room = min(self._batch_samples, self._waiting_samples // len(self._workers))
             batch: list[_Job] = []
             while self._jobs and not self._closed:
-                size = self._padded_samples(self._jobs[0][0])
+                size = self._padded_samples(self._jobs[0].window)
                 if batch and size > room:
                     break
                 batch.append(self._jobs.popleft())
@@ -104,37 +114,35 @@ class Batcher:
                 self._run(batch)
 
     def _run(self, batch: list[_Job]) -> None:
+        """A batch that fails is halved, so that one window's fault stays its own."""
         try:
-            results = self._score([window for window, _ in batch])
+            results = self._score(batch)
         except Exception as error:
-            fault = error.with_traceback(None) if isinstance(error, torch.OutOfMemoryError) else error
+            fault = _OutOfMemory() if is_out_of_memory(error) else error
         else:
-            for (_, future), result in zip(batch, results, strict=True):
-                future.set_result(result)
+            for job, result in zip(batch, results, strict=True):
+                job.future.set_result(result)
             return
-        if not isinstance(fault, torch.OutOfMemoryError):
-            for _, future in batch:
-                future.set_exception(fault)
-        elif len(batch) == 1:
-            batch[0][1].set_exception(
-                RecordingError("the GPU ran out of memory; free some, or use --device cpu")
-            )
-        else:
-            self._batch_samples = max(1, sum(self._padded_samples(window) for window, _ in batch) // 2)
-            self._run(batch[: len(batch) // 2])
-            self._run(batch[len(batch) // 2 :])
+        if len(batch) == 1:
+            batch[0].future.set_exception(fault)
+            return
+        if isinstance(fault, _OutOfMemory):
+            half = sum(self._padded_samples(job.window) for job in batch) // 2
+            self._batch_samples = min(self._batch_samples, half)
+        self._run(batch[: len(batch) // 2])
+        self._run(batch[len(batch) // 2 :])
 
-    def _score(self, windows: list[Window]) -> list[WindowScores]:
-        mel_powers = [self._mel_power(window) for window in windows]
-        results = []
-        for window, mel_power, scores in zip(
-            windows, mel_powers, self._network.score(mel_powers), strict=True
-        ):
-            frames = window.kept(HOP_SAMPLES)
-            levels = coarse_levels(mel_power[frames.start : frames.stop]).cpu().numpy()
-            # Clipping lets a last, partial step repeat the one before it.
-            values = scores.cpu().numpy().take(window.kept(self._spec.step_samples), axis=0, mode="clip")
-            results.append((values, levels))
+    def _score(self, batch: list[_Job]) -> list[Arrays]:
+        mel_powers = [self._mel_power(job.window) for job in batch]
+        features = self._network.features(mel_powers)
+        scores, results = self._network.head(features), []
+        for job, mel_power, *by_step in zip(batch, mel_powers, features, scores, strict=True):
+            frames, steps = job.window.kept(self._spec.hop_samples), job.window.kept(self._spec.step_samples)
+            arrays = {"levels": coarse_levels(mel_power[frames.start : frames.stop]).cpu().numpy()}
+            for name, rows in zip(("features", "scores"), by_step, strict=True):
+                if name in job.names:  # clipping lets a last, partial step repeat the one before it
+                    arrays[name] = rows.cpu().numpy().take(steps, axis=0, mode="clip")
+            results.append(arrays)
         return results
 
     def _mel_power(self, window: Window) -> torch.Tensor:

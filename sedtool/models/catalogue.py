@@ -1,43 +1,10 @@
-"""What is known of each model without loading it, or torch."""
+"""The table of models."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from sedtool import audioset
 from sedtool.errors import SedtoolError
-from sedtool.grid import HOP_SAMPLES, RATE_HZ
-
-
-@dataclass(frozen=True)
-class Download:
-    file_name: str
-    url: str
-    size_bytes: int
-    sha256: str
-    other_copy: str | None = None  # where another program keeps the same file
-    lookalikes: dict[str, str] = field(default_factory=dict)  # file names by SHA-256: they load, and mislead
-
-
-@dataclass(frozen=True)
-class ModelSpec:
-    name: str
-    summary: str
-    module: str  # has `load(weights: Path, backend: Backend) -> Network`
-    weights: Download | Path
-    labels: tuple[str, ...]
-    threshold: float
-    step_frames: int
-    window_steps: int  # the most that the network sees at once, context included
-    context_steps: int  # how far a score looks to each side
-    gains_from_reduced_precision: bool = False
-
-    @property
-    def step_samples(self) -> int:
-        return self.step_frames * HOP_SAMPLES
-
-    @property
-    def step_s(self) -> float:
-        return self.step_samples / RATE_HZ
+from sedtool.models.spec import Download, EventDefaults, ModelSpec
 
 
 def _efficientat(name: str, summary: str, file_name: str, size_bytes: int, sha256: str) -> ModelSpec:
@@ -48,7 +15,7 @@ def _efficientat(name: str, summary: str, file_name: str, size_bytes: int, sha25
         module="sedtool.models.efficientat",
         weights=Download(file_name, url, size_bytes, sha256),
         labels=audioset.LABELS,
-        threshold=0.21,
+        events=EventDefaults(0.21),
         step_frames=32,
         window_steps=48,
         context_steps=6,
@@ -71,7 +38,7 @@ _SPECS = (
             },
         ),
         labels=audioset.LABELS,
-        threshold=0.1,
+        events=EventDefaults(0.1),
         step_frames=32,
         window_steps=255,  # with its gap, a window fills the network's pieces exactly
         context_steps=5,
@@ -114,10 +81,10 @@ _SPECS = (
             "Tick-tock",
             "Glass",
         ),
-        threshold=0.2,
+        events=EventDefaults(0.2, evidence_steps=3, pause_steps=8, spread_steps=24),
         step_frames=8,
         window_steps=1024,
-        context_steps=84,
+        context_steps=54,
     ),
 )
 MODELS = {spec.name: spec for spec in _SPECS}

@@ -1,6 +1,7 @@
 """A convolution with fixed weights. The only user of torch's private operators."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal
 
 import torch
@@ -20,7 +21,18 @@ def has_onednn(backend: Backend) -> bool:
         and torch.backends.mkldnn.enabled
         and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
         and (backend.dtype == torch.float32 or has_native_bfloat16())
+        and _private_operators_work()
     )
+
+
+def _private_operators_work() -> bool:
+    """A release of torch may drop or change them."""
+    x, geometry = torch.ones(1, 1, 1, 1), ([0, 0], [1, 1], [1, 1], 1)
+    with suppress(AttributeError, RuntimeError, TypeError):
+        weight = torch.ops.mkldnn._reorder_convolution_weight(x, *geometry, list(x.shape))
+        y = torch.ops.mkldnn._convolution_pointwise.default(x, weight, x.flatten(), *geometry, "relu", [], "")
+        return bool(y == 2)
+    return False
 
 
 def has_native_bfloat16() -> bool:

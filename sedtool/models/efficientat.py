@@ -8,68 +8,84 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sedtool.grid import FFT_SAMPLES
 from sedtool.models.frontend import MelFrontEnd, kaldi_mel_filters
 from sedtool.models.mobilenet import BANDS, STEP_FRAMES, MobileNet, nearby_weights
-from sedtool.models.network import Backend, State, read_checkpoint
+from sedtool.models.network import Backend, State, linear_weights, read_checkpoint
+from sedtool.models.spec import ModelSpec
 
-_WINDOW_SAMPLES = 800
+_WINDOW_S = 0.025
 _PREEMPHASIS = 0.97
 _HIGH_HZ = 15_000
-# As in the clips that it was trained on. A shorter last step is nearly all edge, and is heard as a bang.
-_LEAST_LAST_FRAMES = 8
+# A frame or two past a stride makes a column that is nearly all padding, which is heard as a bang.
+_FRAME_MULTIPLE, _LEAST_LAST_STEP_FRAMES = 4, 8
 
 # Chosen on the tuning scenes; see docs/accuracy.md.
 _GATE_STEPS = 16
 _POOL_STEPS = 4
-_LEANING_SHARE, _MOST_LEANING = 0.8, 2.0
+_PRIOR_SHARE, _HIGHEST_PRIOR = 0.8, 2.0
 _CROWDING_POWER, _LEAST_CROWDING = 0.8, 0.25
 _FAINTEST_SCORE = 1e-12
 
 
-def load(weights: Path, backend: Backend) -> "EfficientAT":
-    return EfficientAT(read_checkpoint(weights), backend)
+def load(spec: ModelSpec, weights: Path, backend: Backend) -> "EfficientAT":
+    return EfficientAT(spec, read_checkpoint(weights), backend)
 
 
 class EfficientAT:
-    def __init__(self, state: State, backend: Backend) -> None:
-        margin = (FFT_SAMPLES - _WINDOW_SAMPLES) // 2
-        window = functional.pad(torch.hann_window(_WINDOW_SAMPLES, periodic=False), (margin, margin))
-        filters = kaldi_mel_filters(BANDS, 0, _HIGH_HZ)
-        self.front_end = MelFrontEnd(window, filters, _PREEMPHASIS).to(backend.device)
-        self._net = MobileNet(state, backend)
-        nothing = torch.zeros(state["classifier.2.weight"].shape[1], device=backend.device)
-        leanings = self._net.classify(nothing).logit()
-        self._leanings = _LEANING_SHARE * (leanings - leanings.median()).clamp(max=_MOST_LEANING)
+    """Scores each step much as if a short clip were cut around it, but in one pass."""
 
-    def score(self, mel_powers: Sequence[Tensor]) -> list[Tensor]:
-        return [self._score_window(mel_power) for mel_power in mel_powers]
+    def __init__(self, spec: ModelSpec, state: State, backend: Backend) -> None:
+        device = backend.any_shape_device
+        self.front_end = front_end(spec, _HIGH_HZ).to(device)
+        self._net = MobileNet(state, backend)
+        self._hidden, self._output = (linear_weights(state, f"classifier.{n}", device) for n in (2, 5))
+        priors = self._classify(torch.zeros(self._hidden[0].shape[1], device=device)).logit()
+        self._priors = _PRIOR_SHARE * (priors - priors.median()).clamp(max=_HIGHEST_PRIOR)
+
+    def features(self, mel_powers: Sequence[Tensor]) -> list[Tensor]:
+        """Each step's twice over: with gates that hear nearby steps, then with gates that hear them all."""
+        features = []
+        for mel_power in mel_powers:
+            last = len(mel_power) % STEP_FRAMES
+            frames = len(mel_power) - (last if last < _LEAST_LAST_STEP_FRAMES else last % _FRAME_MULTIPLE)
+            both = self._net.features(log_mel(mel_power[:frames]), (_GATE_STEPS, math.inf))
+            features.append(torch.hstack([*both]))
+        return features
+
+    def head(self, features: Sequence[Tensor]) -> list[Tensor]:
+        return [self._step_scores(*window.chunk(2, dim=1)) for window in features]
+
+    def clip_features(self, mel_power: Tensor) -> Tensor:
+        """Steps x features, from just before the authors' classifier."""
+        return self._net.features(log_mel(mel_power))[0]
 
     def clip_scores(self, mel_power: Tensor) -> Tensor:
         """One score for each label, as the authors use the network."""
-        return self._net.classify(self.features(mel_power).mean(dim=0))
+        return self._classify(self.clip_features(mel_power).mean(dim=0))
 
-    def features(self, mel_power: Tensor) -> Tensor:
-        """Steps x features, from just before the authors' classifier."""
-        return self._net.features(_log_mel(mel_power))[0]
+    def _classify(self, features: Tensor) -> Tensor:
+        hidden = functional.hardswish(functional.linear(features, *self._hidden))
+        return functional.linear(hidden, *self._output).sigmoid()
 
-    def _score_window(self, mel_power: Tensor) -> Tensor:
-        """Much as if a short clip were cut around each step, but in one pass.
+    def _step_scores(self, local: Tensor, whole: Tensor) -> Tensor:
+        """The network was trained on whole clips, and on less it names many false labels.
 
-        The network was trained on whole clips, and on less it names many false labels. Two corrections
-        thin them out: for its leaning to some labels whatever it hears, and for steps where it names many.
-        They must not cost a true label, so each peaks at no less than its score for the whole window.
+        So two kinds of score are lowered: labels that it favours whatever it hears, and steps where it names
+        many. That must not cost a true label, so each peaks at no less than its score for the whole window.
         """
-        if len(mel_power) % STEP_FRAMES < _LEAST_LAST_FRAMES:
-            mel_power = mel_power[: len(mel_power) // STEP_FRAMES * STEP_FRAMES]
-        local, whole = self._net.features(_log_mel(mel_power), (_GATE_STEPS, math.inf))
         nearby = nearby_weights(len(local), len(local), 1, (_POOL_STEPS,), local.device)[0] @ local
-        scores = self._net.classify(torch.cat([whole.mean(dim=0, keepdim=True), nearby]))
+        scores = self._classify(torch.cat([whole.mean(dim=0, keepdim=True), nearby]))
         clip, curves = scores[0], scores[1:]
-        thinned = (curves.logit() - self._leanings).sigmoid()
-        thinned /= thinned.sum(dim=1, keepdim=True).clamp(min=_LEAST_CROWDING) ** _CROWDING_POWER
-        return torch.maximum(thinned, curves / curves.amax(dim=0).clamp(min=_FAINTEST_SCORE) * clip)
+        lowered = (curves.logit() - self._priors).sigmoid()
+        lowered /= lowered.sum(dim=1, keepdim=True).clamp(min=_LEAST_CROWDING) ** _CROWDING_POWER
+        return torch.maximum(lowered, curves / curves.amax(dim=0).clamp(min=_FAINTEST_SCORE) * clip)
 
 
-def _log_mel(mel_power: Tensor) -> Tensor:
+def front_end(spec: ModelSpec, high_hz: float) -> MelFrontEnd:
+    window = torch.hann_window(round(_WINDOW_S * spec.rate_hz), periodic=False)
+    window = functional.pad(window, ((spec.fft_samples - len(window)) // 2,) * 2)
+    return MelFrontEnd(window, spec.hop_samples, kaldi_mel_filters(spec, BANDS, 0, high_hz), _PREEMPHASIS)
+
+
+def log_mel(mel_power: Tensor) -> Tensor:
     return (torch.log(mel_power + 1e-5) + 4.5) / 5

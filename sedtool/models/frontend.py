@@ -1,32 +1,34 @@
 """Samples to mel power, always in float32: half precision overflows here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sedtool.grid import FFT_SAMPLES, HOP_SAMPLES, LEVEL_BANDS, LEVEL_FLOOR_DB, LEVEL_STEP_DB, RATE_HZ
+from sedtool.models.spec import ModelSpec
+from sedtool.records import LEVEL_BANDS, LEVEL_FLOOR_DB, LEVEL_STEP_DB
 
 _CPU_PIECE_FRAMES = 256  # keeps the spectra in the processor's cache
 
 
 @dataclass(frozen=True)
 class MelFrontEnd:
-    window: Tensor  # FFT_SAMPLES long
+    window: Tensor  # as long as the FFT
+    hop_samples: int
     filters: Tensor  # FFT bins x bands
     preemphasis: float = 0.0
 
     def to(self, device: torch.device) -> "MelFrontEnd":
-        return MelFrontEnd(self.window.to(device), self.filters.to(device), self.preemphasis)
+        return replace(self, window=self.window.to(device), filters=self.filters.to(device))
 
     def __call__(self, samples: Tensor) -> Tensor:
-        """Frames x bands. Frame i is centred on sample i * HOP_SAMPLES."""
+        """Frames x bands. Frame i is centred on sample i * hop_samples."""
         samples = samples.to(self.window.device)
         if self.preemphasis:
             samples = torch.add(samples[1:], samples[:-1], alpha=-self.preemphasis)
-        edges = (FFT_SAMPLES // 2, FFT_SAMPLES // 2)
-        frames = functional.pad(samples[None], edges, mode="reflect")[0].unfold(0, FFT_SAMPLES, HOP_SAMPLES)
+        padded = functional.pad(samples[None], (len(self.window) // 2,) * 2, mode="reflect")[0]
+        frames = padded.unfold(0, len(self.window), self.hop_samples)
         pieces = frames.split(_CPU_PIECE_FRAMES if samples.is_cpu else len(frames))
         return torch.cat([self._mel_power(piece) for piece in pieces])
 
@@ -36,7 +38,7 @@ class MelFrontEnd:
         return power @ self.filters
 
 
-def kaldi_mel_filters(bands: int, low_hz: float, high_hz: float) -> Tensor:
+def kaldi_mel_filters(spec: ModelSpec, bands: int, low_hz: float, high_hz: float) -> Tensor:
     """FFT bins x bands: triangles of height 1 on the mel scale."""
 
     def mel(hz: Tensor) -> Tensor:
@@ -45,7 +47,7 @@ def kaldi_mel_filters(bands: int, low_hz: float, high_hz: float) -> Tensor:
     low, high = mel(torch.tensor([low_hz, high_hz])).tolist()
     spacing = (high - low) / (bands + 1)
     centres = low + spacing * torch.arange(1, bands + 1, dtype=torch.float64)
-    bins = mel(torch.fft.rfftfreq(FFT_SAMPLES, 1 / RATE_HZ))
+    bins = mel(torch.fft.rfftfreq(spec.fft_samples, 1 / spec.rate_hz))
     return torch.clamp(1 - (bins[:, None] - centres).abs() / spacing, min=0).float()
 
 

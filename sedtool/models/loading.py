@@ -2,18 +2,19 @@
 
 import importlib
 import json
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 
 from sedtool.errors import SedtoolError
-from sedtool.messages import note
-from sedtool.models.catalogue import ModelSpec
+from sedtool.messages import note, warn
 from sedtool.models.conv import has_onednn
-from sedtool.models.network import Backend, Network
+from sedtool.models.network import Backend, Network, is_out_of_memory, score
 from sedtool.models.probe import probe_samples
 from sedtool.models.settings import Device, ModelSettings
+from sedtool.models.spec import ModelSpec
 from sedtool.store.notes import remembered
 from sedtool.versions import SCORES_REVISION
 
@@ -33,8 +34,8 @@ def load_network(settings: ModelSettings, path: Path, sha256: str) -> tuple[Netw
         return loaded[backend]
 
     def probe_error() -> str:
-        expected = _probe_scores(load(exact))
-        return json.dumps(float((_probe_scores(load(reduced)) - expected).abs().max()))
+        expected = _probe_scores(spec, load(exact))
+        return json.dumps(float((_probe_scores(spec, load(reduced)) - expected).abs().max()))
 
     chosen = reduced if settings.precision == "bfloat16" else exact
     if settings.precision == "auto" and spec.gains_from_reduced_precision and _is_faster(reduced):
@@ -50,11 +51,10 @@ def load_network(settings: ModelSettings, path: Path, sha256: str) -> tuple[Netw
 def _load(spec: ModelSpec, path: Path, backend: Backend) -> Network:
     try:
         with torch.inference_mode():
-            network: Network = importlib.import_module(spec.module).load(path, backend)
-            silence = torch.zeros(spec.step_samples)
-            trial = network.score([network.front_end(silence)])[0]
+            network: Network = importlib.import_module(spec.module).load(spec, path, backend)
+            trial = score(network, torch.zeros(max(spec.step_samples, spec.fft_samples)))
     except (KeyError, RuntimeError, AttributeError, ValueError) as error:
-        if isinstance(error, torch.OutOfMemoryError):
+        if is_out_of_memory(error):
             raise SedtoolError(
                 f"{backend.device} has too little memory for {spec.name}; try --device cpu"
             ) from None
@@ -66,20 +66,36 @@ def _load(spec: ModelSpec, path: Path, backend: Backend) -> Network:
     raise SedtoolError(f"{path} does not load as {spec.name}: {fault}. Check that --model names its network")
 
 
-def _probe_scores(network: Network) -> torch.Tensor:
+def _probe_scores(spec: ModelSpec, network: Network) -> torch.Tensor:
     with torch.inference_mode():
-        return network.score([network.front_end(torch.from_numpy(probe_samples()))])[0]
+        return score(network, torch.from_numpy(probe_samples(spec.rate_hz)))
 
 
 def _device(name: Device) -> torch.device:
     available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if name == "auto":
-        return _device("cuda" if available["cuda"] else "mps" if available["mps"] else "cpu")
-    if not available[name]:
+    chosen = next(filter(available.get, available)) if name == "auto" else name
+    if not available[chosen]:
         raise SedtoolError(f"torch {torch.__version__} finds no {name} device here; use --device cpu")
-    if name == "cuda":
+    if chosen != "cpu" and (fault := _kernel_fault(torch.device(chosen))):
+        fault = f"torch {torch.__version__} cannot run on this {chosen} device ({fault})"
+        if name != "auto":
+            raise SedtoolError(f"{fault}; use --device cpu, or install a torch that is built for it")
+        warn(f"{fault}, so the CPU is used; --device cpu skips this check")
+        return torch.device("cpu")
+    if chosen == "cuda":
         torch.backends.cudnn.allow_tf32 = False  # float32 must mean float32
-    return torch.device(name)
+    return torch.device(chosen)
+
+
+def _kernel_fault(device: torch.device) -> str | None:
+    """An old card counts as available, although this build of torch has no kernels for it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            x = torch.ones(1, 1, 8, 8, device=device)
+            torch.nn.functional.conv2d(x @ x, x).cpu()
+    except Exception as error:  # each driver and build fails in a way of its own
+        return str(error).strip().partition("\n")[0] or type(error).__name__
+    return None
 
 
 def _is_faster(reduced: Backend) -> bool:

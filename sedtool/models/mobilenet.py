@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from sedtool.models.conv import Activation, Conv
-from sedtool.models.network import Backend, State, fold_batch_norm
+from sedtool.models.network import Backend, State, fold_batch_norm, linear_weights
 
 BANDS = 128
 _NORM_EPS = 0.001
@@ -27,8 +27,6 @@ class MobileNet:
             activation: Activation = "relu" if number <= _RELU_BLOCKS else "hardswish"
             self._blocks.append(_Block(state, f"features.{number}.block", backend, activation, stride))
         self._last = _conv(state, f"features.{len(_BLOCK_STRIDES) + 1}", backend, "hardswish")
-        self._hidden = _linear(state, "classifier.2", backend.device)
-        self._output = _linear(state, "classifier.5", backend.device)
 
     def features(self, log_mel: Tensor, gate_reaches: tuple[float, ...] = (math.inf,)) -> Tensor:
         """From frames x bands to float32 reaches x steps x features, with one step for each 32 frames.
@@ -37,16 +35,13 @@ class MobileNet:
         the first gate run only once.
         """
         frames = len(log_mel)
-        padded = functional.pad(self._backend.place(log_mel).T, (0, -frames % _PAD_TO_FRAMES))
+        padded = self._backend.place(functional.pad(log_mel.T, (0, -frames % _PAD_TO_FRAMES)))
         x = self._stem(padded[None, :, :, None].contiguous().permute(0, 3, 1, 2))
         columns = (frames + 1) // 2
         for block in self._blocks:
             x, columns = block(x, columns, gate_reaches)
-        return self._last(x)[..., :columns].permute(0, 2, 3, 1).mean(dim=1, dtype=torch.float32)
-
-    def classify(self, features: Tensor) -> Tensor:
-        hidden = functional.hardswish(functional.linear(features, *self._hidden))
-        return functional.linear(hidden, *self._output).sigmoid()
+        features = self._last(x).permute(0, 2, 3, 1).mean(dim=1, dtype=torch.float32)
+        return features.to(self._backend.any_shape_device)[:, :columns]
 
 
 class _Block:
@@ -61,7 +56,9 @@ class _Block:
         gate = f"{name}.2.conc_se_layers.0"
         self._gate = None
         if f"{gate}.fc1.weight" in state:
-            self._gate = [_linear(state, f"{gate}.{layer}", backend.device) for layer in ("fc1", "fc2")]
+            self._gate = [
+                linear_weights(state, f"{gate}.{layer}", backend.device) for layer in ("fc1", "fc2")
+            ]
 
     def __call__(self, x: Tensor, columns: int, gate_reaches: tuple[float, ...]) -> tuple[Tensor, int]:
         """`columns` of `x` are real, and the rest padding, which must not leak into them."""
@@ -72,7 +69,7 @@ class _Block:
         if self._gate:
             # Summing over the bands first keeps both reductions on contiguous memory.
             by_band, per_step = y.permute(0, 2, 3, 1), y.shape[2] * STEP_FRAMES // BANDS
-            means = by_band.sum(dim=1, dtype=torch.float32)[:, :columns] / y.shape[2]
+            means = by_band.sum(dim=1, dtype=torch.float32) / y.shape[2]
             means = nearby_weights(y.shape[3] // per_step, columns, per_step, gate_reaches, y.device) @ means
             gains = functional.linear(functional.linear(means, *self._gate[0]).relu_(), *self._gate[1])
             gains = gains.sigmoid_().to(y.dtype).repeat_interleave(per_step, dim=1)
@@ -85,10 +82,11 @@ class _Block:
 def nearby_weights(
     steps: int, columns: int, per_step: int, reaches: tuple[float, ...], device: torch.device
 ) -> Tensor:
-    """Reaches x steps x columns: a triangle around each step, that far to each side, that adds up to 1."""
+    """Reaches x steps x padded columns: a triangle around each step, that far each way, with a sum of 1."""
     apart = torch.arange(steps)[:, None] + 0.5 - (torch.arange(columns) + 0.5) / per_step
     weights = (1 - apart.abs() / torch.tensor(reaches).view(-1, 1, 1)).clamp(min=0)
-    return (weights / weights.sum(dim=2, keepdim=True)).to(device)
+    weights /= weights.sum(dim=2, keepdim=True)
+    return functional.pad(weights, (0, steps * per_step - columns)).to(device)
 
 
 def _conv(
@@ -104,7 +102,3 @@ def _conv(
     groups = len(weight) if depthwise else 1
     padding = (weight.shape[-1] // 2,) * 2
     return Conv(weight, bias, backend, None, activation, stride=(stride,) * 2, padding=padding, groups=groups)
-
-
-def _linear(state: State, name: str, device: torch.device) -> tuple[Tensor, Tensor]:
-    return state[f"{name}.weight"].to(device), state[f"{name}.bias"].to(device)

@@ -8,17 +8,17 @@ shape, so a window's scores do not depend on the rest of the batch even in their
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sedtool.grid import FFT_SAMPLES
 from sedtool.models.conv import Conv
 from sedtool.models.frontend import MelFrontEnd
 from sedtool.models.network import Backend, State, batch_norm_affine, read_checkpoint
+from sedtool.models.spec import ModelSpec
 from sedtool.models.winograd import WinogradConv, kernels_at_points
 
 _BANDS = 64
@@ -32,17 +32,19 @@ _HALO = 2  # a block's two convolutions each look one column to each side
 Layer = Callable[[Tensor], Tensor]
 
 
-def load(weights: Path, backend: Backend) -> "Cnn14":
-    return Cnn14(read_checkpoint(weights), backend)
+def load(spec: ModelSpec, weights: Path, backend: Backend) -> "Cnn14":
+    return Cnn14(spec, read_checkpoint(weights), backend)
 
 
 class Cnn14:
-    def __init__(self, state: State, backend: Backend) -> None:
+    def __init__(self, spec: ModelSpec, state: State, backend: Backend) -> None:
         """Takes the large tensors out of `state` as it goes, since loading is the peak of memory."""
         self._backend = backend
-        filters = state["logmel_extractor.melW"]
-        self.front_end = MelFrontEnd(torch.hann_window(FFT_SAMPLES), filters).to(backend.device)
-        self._scale, self._shift = (x.to(backend.device) for x in batch_norm_affine(state, "bn0", _NORM_EPS))
+        filters, device = state["logmel_extractor.melW"], backend.any_shape_device
+        self.front_end = MelFrontEnd(torch.hann_window(spec.fft_samples), spec.hop_samples, filters).to(
+            device
+        )
+        self._scale, self._shift = (x.to(device) for x in batch_norm_affine(state, "bn0", _NORM_EPS))
         with ThreadPoolExecutor(backend.loading_threads) as pool:
             # The last layer is as large as all the others together, so it goes first.
             places = [(depth, number) for depth in range(_POOLINGS, -1, -1) for number in (2, 1)]
@@ -51,28 +53,16 @@ class Cnn14:
         self._hidden = _dense(state, "fc1", backend)
         self._output = _dense(state, "fc_audioset", Backend(backend.device))
 
-    def score(self, mel_powers: Sequence[Tensor]) -> list[Tensor]:
-        frames = [len(mel_power) for mel_power in mel_powers]
-        *starts, total = accumulate(
-            ((count // _STEP_FRAMES + 1) * _STEP_FRAMES for count in frames), initial=0
-        )
-        tape = torch.zeros(total, _BANDS, 1, device=self._backend.device)
-        for start, mel_power in zip(starts, mel_powers, strict=True):
-            decibels = 10 * torch.log10(mel_power.clamp(min=_POWER_FLOOR))
-            tape[start : start + len(mel_power), :, 0] = decibels * self._scale + self._shift
-
-        def gaps(depth: int) -> list[tuple[int, int]]:
-            ends = [*starts[1:], total]
-            return [((s + n) >> depth, end >> depth) for s, n, end in zip(starts, frames, ends, strict=True)]
-
+    def features(self, mel_powers: Sequence[Tensor]) -> list[Tensor]:
+        decibels = (10 * torch.log10(mel_power.clamp(min=_POWER_FLOOR)) for mel_power in mel_powers)
+        inputs = [(x * self._scale + self._shift)[..., None] for x in decibels]
+        tape, spans = self._end_to_end(inputs, _STEP_FRAMES)
         for depth, block in enumerate(self._blocks):
-            tape = block(tape, gaps(depth))
-        scores = self._head(tape, gaps(_POOLINGS))
-        return [scores[s >> _POOLINGS : (s + n) >> _POOLINGS] for s, n in zip(starts, frames, strict=True)]
+            tape = block(tape, _gaps([(start >> depth, stop >> depth) for start, stop in spans], len(tape)))
+        features = tape.float().mean(dim=1).to(self._backend.any_shape_device)
+        return [features[start >> _POOLINGS : stop >> _POOLINGS] for start, stop in spans]
 
-    def _head(self, tape: Tensor, gaps: list[tuple[int, int]]) -> Tensor:
-        features = tape.float().mean(dim=1)
-
+    def head(self, features: Sequence[Tensor]) -> list[Tensor]:
         def classify(piece: Tensor, _: int) -> Tensor:
             # Features are never negative, so the zeros in the gaps serve as the maximum's padding too.
             before, here, after = piece[1:-3], piece[2:-2], piece[3:-1]
@@ -80,7 +70,22 @@ class Cnn14:
             hidden = self._hidden(self._backend.place(pooled)).relu_()
             return self._output(hidden.float()).sigmoid()
 
-        return _in_pieces(classify, features, _PIECE_COLUMNS[-1], gaps)[: len(features)]
+        tape, spans = self._end_to_end(features, 1)
+        scores = _in_pieces(classify, tape, _PIECE_COLUMNS[-1], []).to(self._backend.any_shape_device)
+        return [scores[start:stop] for start, stop in spans]
+
+    def _end_to_end(self, windows: Sequence[Tensor], step_rows: int) -> tuple[Tensor, list[tuple[int, int]]]:
+        """The tape, and where each window lies on it."""
+        *starts, steps = accumulate((len(window) // step_rows + 1 for window in windows), initial=0)
+        tape = windows[0].new_zeros(self._backend.padded_length(steps) * step_rows, *windows[0].shape[1:])
+        spans = [(s * step_rows, s * step_rows + len(x)) for s, x in zip(starts, windows, strict=True)]
+        for (start, stop), window in zip(spans, windows, strict=True):
+            tape[start:stop] = window
+        return tape.to(self._backend.device), spans
+
+
+def _gaps(spans: list[tuple[int, int]], length: int) -> list[tuple[int, int]]:
+    return [(stop, start) for (_, stop), (start, _) in pairwise([*spans, (length, length)])]
 
 
 class _Block:

@@ -2,21 +2,20 @@
 
 import numpy as np
 
-from sedtool.grid import RATE_HZ
 from sedtool.records import Floats
 
 _PART_S = 1.25
 
 
-def probe_samples() -> Floats:
+def probe_samples(rate_hz: int) -> Floats:
     noise = np.random.RandomState(0)  # unlike the newer generator, its stream is promised never to change
-    t = np.arange(round(_PART_S * RATE_HZ)) / RATE_HZ
+    t = np.arange(round(_PART_S * rate_hz)) / rate_hz
 
     def wave(hz: float) -> np.ndarray:
         return np.sin(2 * np.pi * hz * t)
 
     def voiced(pitch_hz: np.ndarray, formants_hz: list[np.ndarray | float]) -> np.ndarray:
-        phase = 2 * np.pi * np.cumsum(pitch_hz) / RATE_HZ
+        phase = 2 * np.pi * np.cumsum(pitch_hz) / rate_hz
         peaks = (sum(1 / (1 + ((k * pitch_hz - f) / 120) ** 2) for f in formants_hz) for k in range(1, 25))
         return np.asarray(sum(gain * np.sin(k * phase) for k, gain in enumerate(peaks, start=1)))
 

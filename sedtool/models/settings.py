@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from sedtool.errors import SedtoolError
-from sedtool.models.catalogue import ModelSpec, model_spec
+from sedtool.models.catalogue import model_spec
+from sedtool.models.spec import ModelSpec
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Precision = Literal["auto", "float32", "bfloat16"]

@@ -13,24 +13,22 @@ from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
 from sedtool.errors import SedtoolError
-from sedtool.grid import FFT_SAMPLES
 from sedtool.models.catalogue import MODELS
 from sedtool.models.frontend import MelFrontEnd, kaldi_mel_filters
 from sedtool.models.network import Backend
+from sedtool.models.spec import ModelSpec
 
 SPEC = MODELS["starter"]
 BANDS = 128
 WIDTH = 192
 # The bands and pre-emphasis of mn04, so that one training mixture serves both it and its pupil.
-FRONT_END = MelFrontEnd(torch.hann_window(FFT_SAMPLES), kaldi_mel_filters(BANDS, 0, 15_000), 0.97)
+FRONT_END = MelFrontEnd(
+    torch.hann_window(SPEC.fft_samples), SPEC.hop_samples, kaldi_mel_filters(SPEC, BANDS, 0, 15_000), 0.97
+)
 
 _SILENCE_POWER = 1e-7
 _NOISE_FLOOR_STEPS = 16  # to each side
 _DILATIONS = (1, 2, 4, 8, 16, 1)
-_PAUSE_STEPS = 9
-_EVIDENCE_STEPS = 3
-_HOLD_RATIO = 2.0
-_HOLD_STEPS = 24  # to each side
 
 
 class StarterNet(nn.Module):
@@ -50,16 +48,19 @@ class StarterNet(nn.Module):
         self.temporal = nn.ModuleList(_layer(WIDTH, WIDTH, (1, 3), dilation=steps) for steps in _DILATIONS)
         self.head = nn.Linear(WIDTH, len(SPEC.labels))
 
-    def embed(self, mel_power: Tensor) -> Tensor:
-        """From batch x frames x bands to batch x steps x WIDTH. A last, partial step is left out."""
-        x: Tensor = self.spectral(_levels(mel_power))
-        for layer in self.temporal:
-            x = x + layer(x)
-        return x[:, :, 0].transpose(1, 2)
+    def embed(self, mel_power: Tensor, padding_steps: int = 0) -> Tensor:
+        """From batch x frames x bands to batch x steps x WIDTH. A last, partial step is left out.
 
-    def forward(self, mel_power: Tensor) -> Tensor:
-        scores: Tensor = self.head(self.embed(mel_power)).sigmoid()
-        return scores
+        The padding is held at zero, so it acts as the edge would.
+        """
+        steps, x = mel_power.shape[1] // SPEC.step_frames, _levels(mel_power)
+        x = functional.pad(x, (0, padding_steps * SPEC.step_frames)) if padding_steps else x
+        x = x.to(next(self.spectral.parameters()).device)
+        for number, layer in enumerate((*self.spectral, *self.temporal)):
+            x = layer(x) if number < len(self.spectral) else x + layer(x)
+            if padding_steps:
+                x[..., x.shape[3] * steps // (steps + padding_steps) :] = 0
+        return x[:, :, 0].to(mel_power.device)[..., :steps].transpose(1, 2)
 
 
 def _layer(
@@ -81,39 +82,36 @@ def _levels(mel_power: Tensor) -> Tensor:
     return both.flatten(2, 3).mT.contiguous(memory_format=torch.channels_last)
 
 
-def steady(scores: Tensor) -> Tensor:
-    """Steps x labels, reshaped so that any one threshold gives whole events rather than fragments.
-
-    This is hysteresis with a bounded reach. An event starts where the mean of a few steps reaches the
-    threshold, and spreads over short pauses for as far as scores stay above threshold / _HOLD_RATIO.
-    """
-    curves = scores.T
-    spread = functional.max_pool1d(functional.pad(curves, (_PAUSE_STEPS - 1,) * 2), _PAUSE_STEPS, 1)
-    ceiling = -_HOLD_RATIO * functional.max_pool1d(-spread, _PAUSE_STEPS, 1)
-    held = functional.avg_pool1d(curves, _EVIDENCE_STEPS, 1, _EVIDENCE_STEPS // 2)
-    for _ in range(_HOLD_STEPS):
-        held = torch.minimum(functional.max_pool1d(held, 3, 1, 1), ceiling)
-    return held.T.contiguous()
-
-
 class Starter:
     def __init__(self, net: StarterNet, backend: Backend) -> None:
-        self.front_end = FRONT_END.to(backend.device)
+        self.front_end = FRONT_END.to(backend.any_shape_device)
         self._net, self._backend = net.to(backend.device).eval(), backend
         for layer in (*net.spectral, *net.temporal):
             if isinstance(layer, nn.Sequential):
                 layer[0] = fuse_conv_bn_eval(*cast(tuple[nn.Conv2d, nn.BatchNorm2d], layer[:2]))
                 del layer[1]
         net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        net.head.to(backend.any_shape_device)
 
-    def score(self, mel_powers: Sequence[Tensor]) -> list[Tensor]:
-        device, dtype = self._backend.device, self._backend.dtype
-        with nullcontext() if dtype == torch.float32 else torch.autocast(device.type, dtype):
-            scores = [self._net(mel_power[None])[0] for mel_power in mel_powers]
-        return [steady(each.float()) for each in scores]
+    def features(self, mel_powers: Sequence[Tensor]) -> list[Tensor]:
+        backend, features = self._backend, []
+        with (
+            nullcontext()
+            if backend.dtype == torch.float32
+            else torch.autocast(backend.device.type, backend.dtype)
+        ):
+            for mel_power in mel_powers:
+                steps = len(mel_power) // SPEC.step_frames
+                features.append(
+                    self._net.embed(mel_power[None], backend.padded_length(steps) - steps)[0].float()
+                )
+        return features
+
+    def head(self, features: Sequence[Tensor]) -> list[Tensor]:
+        return [self._net.head(window).sigmoid() for window in features]
 
 
-def load(weights: Path, backend: Backend) -> Starter:
+def load(_: ModelSpec, weights: Path, backend: Backend) -> Starter:
     net = StarterNet()
     try:
         net.load_state_dict(load_file(weights))

@@ -1,20 +1,14 @@
 """Finding a model's weights on this machine, and fetching them when they are not here."""
 
 import os
-import shutil
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
 from sedtool.errors import SedtoolError, cause_of
-from sedtool.models.catalogue import Download, ModelSpec
+from sedtool.models.spec import Download, ModelSpec
 from sedtool.store.identity import fingerprint
 from sedtool.store.notes import cache_folder, remembered_sha256
-
-_CONNECT_TIMEOUT_S = 4
-_READ_TIMEOUT_S = 60
-_CHUNK_BYTES = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -41,46 +35,27 @@ def obtain(spec: ModelSpec, weights: Weights) -> Path:
 
 
 def fetch(download: Download) -> Path:
-    import pooch
     from filelock import FileLock
+
+    from sedtool.models.download import DownloadFailed, download_file
 
     target = _cached_path(download)
     mirror = os.environ.get("SEDTOOL_MODEL_MIRROR")
     url = f"{mirror.rstrip('/')}/{quote(download.file_name)}" if mirror else download.url
-    scratch = target.with_name(f".{target.name}.download")
-    pooch.get_logger().setLevel("WARNING")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{scratch}.lock"), _DownloadBar(download) as bar:
+        with FileLock(target.with_name(f".{target.name}.lock")):
             if copy := _valid_copy(download):  # another run fetched it while this one waited
                 return copy
-            shutil.rmtree(scratch, ignore_errors=True)  # what a killed download left
-            downloader = pooch.HTTPDownloader(
-                bar, _CHUNK_BYTES, timeout=(_CONNECT_TIMEOUT_S, _READ_TIMEOUT_S)
-            )
-            os.replace(
-                pooch.retrieve(url, download.sha256, target.name, scratch, downloader=downloader), target
-            )
-            scratch.rmdir()
-    except (OSError, ValueError) as error:
+            download_file(url, download, target)
+    except (DownloadFailed, OSError) as error:
         raise SedtoolError(
-            f"could not download {download.file_name}: {_download_fault(error)}.\n"
+            f"could not download {download.file_name}: {cause_of(error)}.\n"
             f"Get it from {download.url}\n"
             f"and save it as {target}\n"
             "or pass it with --checkpoint FILE. --model starter is built in and needs no download"
         ) from None
     return target
-
-
-def _download_fault(error: Exception) -> str:
-    """Never the library's own words, which would repeat a password in the mirror's address."""
-    from requests import HTTPError, RequestException
-
-    if isinstance(error, HTTPError) and error.response is not None:
-        return f"the server answered {error.response.status_code}"
-    if isinstance(error, RequestException):
-        return f"the connection failed ({type(error).__name__})"
-    return cause_of(error) if isinstance(error, OSError) else "what arrived has the wrong SHA-256 checksum"
 
 
 def _identify_checkpoint(spec: ModelSpec, path: Path) -> Weights:
@@ -102,39 +77,14 @@ def _cached_path(download: Download) -> Path:
     return cache_folder() / "models" / download.file_name
 
 
+def usual_places(weights: Download | Path) -> list[Path]:
+    if isinstance(weights, Path):
+        return [weights]
+    return [_cached_path(weights), *(Path(os.path.expanduser(copy)) for copy in [weights.other_copy] if copy)]
+
+
 def _valid_copy(download: Download) -> Path | None:
-    others = [Path(os.path.expanduser(download.other_copy))] if download.other_copy else []
-    for path in (_cached_path(download), *others):
+    for path in usual_places(download):
         if fingerprint(path) and remembered_sha256(path) == download.sha256:
             return path
     return None
-
-
-class _DownloadBar:
-    """A rich progress bar behind the methods that pooch calls."""
-
-    def __init__(self, download: Download) -> None:
-        from rich.console import Console
-        from rich.progress import DownloadColumn, Progress
-
-        columns = (*Progress.get_default_columns(), DownloadColumn())
-        self._progress = Progress(*columns, console=Console(stderr=True), transient=True)
-        self._task = self._progress.add_task(download.file_name, total=download.size_bytes)
-
-    def __enter__(self) -> "_DownloadBar":
-        if sys.stderr.isatty():
-            self._progress.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if sys.stderr.isatty():
-            self._progress.stop()
-
-    def update(self, size: int) -> None:
-        self._progress.advance(self._task, size)
-
-    def reset(self) -> None:
-        self._progress.reset(self._task)
-
-    def close(self) -> None:
-        self._progress.refresh()

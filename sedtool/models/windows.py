@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sedtool.audio.stream import regroup
-from sedtool.grid import FFT_SAMPLES
-from sedtool.models.catalogue import ModelSpec
+from sedtool.models.spec import ModelSpec
 from sedtool.records import Floats
 
 
@@ -28,7 +27,7 @@ def cut_windows(blocks: Iterable[Floats], spec: ModelSpec) -> Iterator[Window]:
     start = 0
     for samples, last in regroup(blocks, spec.window_steps * spec.step_samples, overlap=2 * context):
         kept = range(start, len(samples) - (0 if last else context))
-        if len(samples) < FFT_SAMPLES:  # too few to reflect at the edges
-            samples = np.pad(samples, (0, FFT_SAMPLES - len(samples)))
+        if len(samples) < spec.fft_samples:  # too few to reflect at the edges
+            samples = np.pad(samples, (0, spec.fft_samples - len(samples)))
         yield Window(samples, kept)
         start = context

@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 from sedtool.audio.decode import open_audio
 from sedtool.audio.sound import Sound
 from sedtool.events.vocabulary import Source
-from sedtool.grid import FFT_SAMPLES, RATE_HZ
+from sedtool.models.spec import ModelSpec
 from sedtool.pictures.canvas import COLUMNS, picture, shortened, time_axis
 from sedtool.pictures.pooling import pooled
 from sedtool.pictures.spectrogram import Panel
@@ -56,16 +56,17 @@ def lanes_in(
 def draw_timeline(
     file: BinaryIO,
     suffix: str,
+    spec: ModelSpec,
     detection: Detection,
     scores: Scores,
     lanes: Sequence[Lane],
     span_s: tuple[float, float],
 ) -> None:
     with open_audio(detection.recording.path) as stream:
-        sound = Sound.mono(stream, RATE_HZ, detection.audio.channel, span_s)
-    hop = Length(min(max(1, sound.frames // COLUMNS), FFT_SAMPLES // 2))
+        sound = Sound.mono(stream, spec.rate_hz, detection.audio.channel, span_s)
+    hop = Length(min(max(1, sound.frames // COLUMNS), spec.fft_samples // 2))
     analysis = Analysis(hop=hop, mel_bands=_MEL_BANDS, fmax_hz=detection.audio.rate_hz / 2)
-    panel = Panel.of(sound, Transform(analysis, RATE_HZ), start_s=span_s[0])
+    panel = Panel.of(sound, Transform(analysis, spec.rate_hz), start_s=span_s[0])
     heights = [_WAVE_INCHES, _SPECTROGRAM_INCHES, *[_LANE_INCHES] * len(lanes)]
     with picture(file, suffix, detection.recording.name, sum(heights) + _MARGIN_INCHES) as figure:
         rows = figure.subplots(len(heights), sharex=True, height_ratios=heights)

@@ -9,7 +9,7 @@ from sedtool.degradations.degradation import Degradation
 from sedtool.degradations.degrade import degrade_samples
 from sedtool.errors import RecordingError
 from sedtool.records import Floats, Recording, Scores
-from sedtool.scoring import Scorer
+from sedtool.scoring.scorer import Scorer
 from sedtool.store.spool import Spool
 
 # Mild enough to leave any listener's labels as they were.
@@ -32,26 +32,26 @@ def rescore(scorer: Scorer, recording: Recording, runs: int, seed: int) -> list[
     context = spec.context_steps * spec.step_samples
     spools = [(Spool(), Spool()) for _ in range(runs)]
     with open_audio(recording.path) as stream:
-        mono = Mono(stream, channel=scorer.settings.channel)
+        mono = Mono(stream, spec.rate_hz, scorer.settings.channel)
         pieces = regroup(
             mono, _PIECE_WINDOWS * spec.window_steps * spec.step_samples - 2 * context, 2 * context
         )
         for number, (piece, last) in enumerate(pieces):
             # The pieces overlap, so that each step is kept from one that heard both sides of it.
             first, stop = spec.context_steps if number else 0, None if last else -spec.context_steps
-            versions = scorer.score_samples(_versions(piece, runs, seed))
+            versions = scorer.score_samples(_versions(piece, spec.rate_hz, runs, seed))
             for (values, levels), scores in zip(spools, versions, strict=True):
                 values.append(scores.values[first:stop])
                 levels.append(scores.levels[first * spec.step_frames : stop and stop * spec.step_frames])
     return [
-        Scores(values.finish(), spec.labels, spec.step_s, mono.duration_s, levels.finish())
+        Scores(values.finish(), spec.labels, spec.step_s, mono.duration_s, levels.finish(), spec.frame_s)
         for values, levels in spools
     ]
 
 
-def _versions(samples: Floats, runs: int, seed: int) -> Iterator[Floats]:
+def _versions(samples: Floats, rate_hz: int, runs: int, seed: int) -> Iterator[Floats]:
     for run in range(runs):
         try:
-            yield degrade_samples(samples, DEGRADATIONS[run % len(DEGRADATIONS)], seed * 1000 + run)
+            yield degrade_samples(samples, rate_hz, DEGRADATIONS[run % len(DEGRADATIONS)], seed * 1000 + run)
         except RecordingError:  # silence cannot be degraded
             yield samples

@@ -1,6 +1,7 @@
 """Choosing each label's threshold from reference labels, and estimating the gain on recordings held out."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from sedtool.annotations import Annotations
 from sedtool.events.find import EventFinder
 from sedtool.events.rule import EventRule, MapRow
+from sedtool.models.spec import EventDefaults
 from sedtool.quality.metrics import Tally
 from sedtool.records import Scores
 
@@ -50,16 +52,21 @@ class Tuned:
 class Tuner:
     """Keeps only counts for each fold, label and candidate threshold, so memory does not grow."""
 
-    def __init__(self, rule: EventRule, model_labels: tuple[str, ...], threshold: float, level: str) -> None:
+    def __init__(
+        self, rule: EventRule, model_labels: tuple[str, ...], defaults: EventDefaults, level: str
+    ) -> None:
         self._level = level
         # Edges cannot change which labels a recording has, unless short events are dropped.
-        plain = rule.plain or (level == "label" and not rule.min_duration_s)
-        rule = replace(rule, plain=plain, collapse=False, max_labels=None)
-        before = EventFinder(rule, model_labels, threshold)
+        finder = partial(EventFinder, sharpens=level != "label" or rule.min_duration_s > 0)
+        rule = replace(rule, collapse=False, max_labels=None)
+        before = finder(rule, model_labels, defaults)
         self._labels = before.labels
         self._rows = [MapRow(model_labels[source.column], source.label) for source in before.sources]
         bare = replace(rule, labels=(), exclude=(), label_map=tuple(self._rows), threshold=None)
-        self._finders = [*(EventFinder(bare, model_labels, candidate) for candidate in _CANDIDATES), before]
+        self._finders = [
+            *(finder(bare, model_labels, replace(defaults, threshold=x)) for x in _CANDIDATES),
+            before,
+        ]
         self._counts: _Counts = np.zeros((FOLDS, len(self._labels), len(self._finders), 3))
         self._examples: _Counts = np.zeros((FOLDS, len(self._labels)))
         self._numbers = {label: number for number, label in enumerate(self._labels)}
@@ -71,8 +78,8 @@ class Tuner:
         fold, self._added = self._added % FOLDS, self._added + 1
         shown = reference.labels if self._level == "label" else {event.label for event in reference.events}
         self._examples[fold, [self._numbers[label] for label in shown]] += 1
-        for place, finder in enumerate(self._finders):
-            (tally := Tally()).add(reference, finder(scores))
+        for place, find_events in enumerate(self._finders):
+            (tally := Tally()).add(reference, find_events(scores))
             for label, levels in tally.by_label.items():
                 counts = levels[self._level]
                 self._counts[fold, self._numbers[label], place] += (

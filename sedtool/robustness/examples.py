@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from sedtool.audio.encode import write_audio
-from sedtool.grid import RATE_HZ
 from sedtool.records import Event, Floats
 from sedtool.robustness.conditions import CLEAN, Condition
 from sedtool.robustness.outcomes import Heard
@@ -18,14 +17,15 @@ class Examples:
     """Excerpts around one event that the clean run found."""
 
     recording_name: str
+    rate_hz: int
     event: Event
     heard: Mapping[Condition, Heard]
     excerpts: dict[Condition, Floats] = field(default_factory=dict)
 
     def cut(self, condition: Condition, samples: Floats, new_time_s: Callable[[float], float]) -> None:
         onset_s = new_time_s(self.event.onset_s)
-        length = round(_LENGTH_S * RATE_HZ)
-        start = max(0, min(round((onset_s - _LEAD_S) * RATE_HZ), len(samples) - length))
+        length = round(_LENGTH_S * self.rate_hz)
+        start = max(0, min(round((onset_s - _LEAD_S) * self.rate_hz), len(samples) - length))
         self.excerpts[condition] = samples[start : start + length].copy()
 
     def keeps(self, condition: Condition) -> bool:
@@ -39,5 +39,5 @@ class Examples:
 
     def flac(self, condition: Condition = CLEAN) -> bytes:
         samples = self.excerpts[condition][:, None]
-        write_audio(file := io.BytesIO(), ".flac", [samples], RATE_HZ, (len(samples), 1), 16)
+        write_audio(file := io.BytesIO(), ".flac", [samples], self.rate_hz, (len(samples), 1), 16)
         return file.getvalue()

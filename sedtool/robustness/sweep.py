@@ -3,25 +3,25 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 
 from sedtool.annotations import Annotations
 from sedtool.audio.decode import open_audio
 from sedtool.audio.sound import Sound
 from sedtool.degradations.degrade import Degraded, Degrader
-from sedtool.errors import RecordingError, cause_of
-from sedtool.grid import RATE_HZ
-from sedtool.messages import warn
-from sedtool.pipeline import Pipeline
-from sedtool.records import AudioFacts, Detection, Failure, Floats, Recording, Scores
+from sedtool.errors import RecordingError
+from sedtool.failures import attempt, failure_from
+from sedtool.messages import progress
+from sedtool.pipeline import Pipeline, with_warnings
+from sedtool.records import AudioFacts, Detection, Failure, Floats, Recording, Samples, Scores
 from sedtool.robustness.conditions import CLEAN, Condition
 from sedtool.robustness.examples import Examples
 from sedtool.robustness.outcomes import Heard, Outcome
-from sedtool.scoring import OnProgress
 from sedtool.store.identity import sha256_of
 
 LONGEST_HOURS = 3  # the model is given each degraded copy whole
-_LONG_SAMPLES = 120 * RATE_HZ
+_LONG_S = 120
 
 
 _Clock = Callable[[float], float]  # from a time in the clean recording to one in its copy
@@ -52,38 +52,45 @@ class Sweep:
     ) -> None:
         self._pipeline, self._conditions, self._seed = pipeline, conditions, seed
         self._references, self._needs_examples = references, with_examples
+        self._rate_hz = pipeline.scorer.spec.rate_hz
         self.outcomes = {condition: Outcome() for condition in (CLEAN, *conditions)}
         self.recordings: list[Recording] = []
         self.examples: Examples | None = None
 
-    def run(
-        self, recordings: Sequence[Recording], on_progress: OnProgress | None = None
-    ) -> Iterator[Detection | Failure]:
+    def run(self, recordings: Sequence[Recording]) -> Iterator[Detection | Failure]:
         """Each recording's clean detection, once all its conditions are counted."""
         self._pipeline.scorer.load()
-        return self._results([_Trial(recording) for recording in recordings], on_progress)
+        return map(with_warnings, self._results([_Trial(recording) for recording in recordings]))
 
-    def _results(self, trials: list[_Trial], on_progress: OnProgress | None) -> Iterator[Detection | Failure]:
+    def _results(self, trials: list[_Trial]) -> Iterator[Detection | Failure]:
         """The model is fed one stream of copies, so that it never idles between recordings."""
         copies = chain.from_iterable(map(self._copies, trials))
         sent: deque[tuple[_Trial, Condition, _Clock]] = deque()
         waiting = deque(trials)
 
-        def until_pause() -> Iterator[Floats]:
+        def until_pause() -> Iterator[Samples]:
             for trial, condition, samples, new_time_s in copies:
                 sent.append((trial, condition, new_time_s))
-                yield samples
+                # A copy's checksum is never used, and would take a twentieth of the time.
+                yield Samples(
+                    trial.recording.path, "copy", values=samples[:, None], rate_hz=self._rate_hz, sha256=""
+                )
                 # Long copies must not pile up, and examples need the clean result before they are cut.
-                if len(samples) > _LONG_SAMPLES or (condition == CLEAN and self._needs_examples):
+                if len(samples) > _LONG_S * self._rate_hz or (condition == CLEAN and self._needs_examples):
                     return
 
         while waiting:
-            for scores in self._pipeline.scorer.score_samples(until_pause()):
+            for scored in self._pipeline.scorer.score(until_pause()):
                 trial, condition, new_time_s = sent.popleft()
-                self._hear(trial, condition, scores, new_time_s)
-                if on_progress and trial.audio:
+                if isinstance(scored, Failure):
+                    self._give_up(trial, scored)
+                elif fault := attempt(
+                    trial.recording, partial(self._hear, trial, condition, scored.scores, new_time_s)
+                ):
+                    self._give_up(trial, fault)
+                if trial.audio:
                     done_s = trial.audio.duration_s * len(trial.heard) / len(self.outcomes)
-                    on_progress(trial.recording, done_s, trial.audio.duration_s)
+                    progress(trial.recording, done_s, trial.audio.duration_s)
                 yield from self._finished(waiting)
             yield from self._finished(waiting)
 
@@ -97,12 +104,17 @@ class Sweep:
                 if trial.examples:
                     trial.examples.cut(condition, samples, result.new_time_s)
                 yield trial, condition, samples, result.new_time_s
+                if trial.fault:
+                    return
                 if condition == CLEAN and self._needs_examples:
                     self._start_examples(trial, samples)
-        except (RecordingError, OSError) as error:
-            trial.fault = cause_of(error)
-            if trial.examples:
-                self.examples, self._needs_examples = None, True
+        except Exception as error:
+            self._give_up(trial, failure_from(trial.recording, error))
+
+    def _give_up(self, trial: _Trial, failure: Failure) -> None:
+        trial.fault = trial.fault or failure.cause
+        if trial.examples:
+            self.examples, self._needs_examples, trial.examples = None, True, None
 
     def _hear(self, trial: _Trial, condition: Condition, scores: Scores, new_time_s: _Clock) -> None:
         if trial.fault:
@@ -128,15 +140,13 @@ class Sweep:
                 outcome.add(heard[condition], heard[CLEAN])
             self.recordings.append(trial.recording)
             events = tuple(heard[CLEAN].events)
-            for warning in trial.audio.warnings:
-                warn(f"{trial.recording.path}: {warning}")
             yield Detection(trial.recording, trial.audio, events, self._pipeline.model_version)
 
     def _read(self, recording: Recording) -> tuple[Sound, AudioFacts]:
         channel = self._pipeline.scorer.settings.channel
         with open_audio(recording.path) as stream:
             _check_length(stream.expected_s or 0)
-            sound = Sound.mono(stream, RATE_HZ, channel)
+            sound = Sound.mono(stream, self._rate_hz, channel)
         _check_length(sound.duration_s)
         sha256 = sha256_of(recording.path)
         return sound, AudioFacts(sound.duration_s, stream.rate_hz, sha256, channel, tuple(stream.warnings))
@@ -153,7 +163,7 @@ class Sweep:
         clean = trial.heard[CLEAN]
         if kept := clean.kept:
             event = max((event for event in clean.events if event.label in kept), key=lambda e: e.confidence)
-            self.examples = trial.examples = Examples(trial.recording.name, event, trial.heard)
+            self.examples = trial.examples = Examples(trial.recording.name, self._rate_hz, event, trial.heard)
             self.examples.cut(CLEAN, samples, float)
             self._needs_examples = False
 

@@ -3,9 +3,12 @@
 import hashlib
 import os
 import stat
+import zlib
 from pathlib import Path
 
 _SAMPLE_BYTES = 4096
+_MOST_HEADER_BYTES, _MOST_TRAILER_BYTES = 16_384, 65_536
+_BODY_PIECES, _BODY_PIECE_BYTES = 64, 65_536
 
 
 def digest(*parts: object) -> str:
@@ -36,3 +39,18 @@ def fingerprint(path: Path) -> str | None:
     except OSError:
         return None
     return sample.hexdigest()[:32]
+
+
+def body_checksum(path: Path, size_bytes: int) -> int:
+    """Of the part of a file's first `size_bytes` that stays the same while a recorder goes on writing it.
+
+    The header and the end are left out, since they are written again. A large file is sampled evenly.
+    """
+    start = min(size_bytes // 4, _MOST_HEADER_BYTES)
+    stop = size_bytes - min(size_bytes // 4, _MOST_TRAILER_BYTES)
+    checksum = 0
+    with path.open("rb", buffering=0) as file:
+        for position in range(start, stop, max(_BODY_PIECE_BYTES, (stop - start) // _BODY_PIECES)):
+            file.seek(position)
+            checksum = zlib.crc32(file.read(min(_BODY_PIECE_BYTES, stop - position)), checksum)
+    return checksum

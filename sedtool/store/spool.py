@@ -2,7 +2,6 @@
 
 import io
 import math
-import mmap
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,6 +9,8 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+
+from sedtool.store.mapping import mapped_bytes, release_pages
 
 _MEMORY_BYTES = 1 << 22
 
@@ -19,18 +20,9 @@ def read_rows(file: IO[bytes], dtype: DTypeLike, shape: tuple[int, ...]) -> NDAr
     start, size = file.tell(), math.prod(shape) * np.dtype(dtype).itemsize
     if size <= _MEMORY_BYTES or isinstance(file, io.BytesIO):
         return np.frombuffer(file.read(size), dtype).reshape(shape)
-    mapped = np.asarray(np.memmap(file, dtype, "r", start, shape))
+    mapped = mapped_bytes(file, start, size).view(dtype).reshape(shape)
     file.seek(start + size)
     return mapped
-
-
-def release_pages(rows: NDArray[Any]) -> None:
-    """Gives back what has been read of a mapped array, which would otherwise count as memory in use."""
-    owner: object = rows
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
-    if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-        owner.madvise(mmap.MADV_DONTNEED)
 
 
 def pieces(rows: NDArray[Any]) -> Iterator[NDArray[Any]]:

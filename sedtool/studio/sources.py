@@ -13,7 +13,6 @@ from sedtool.formats.audio_urls import LOCAL_FILES_PREFIX, AudioUrls
 from sedtool.formats.writers import label_studio
 from sedtool.models.catalogue import MODELS
 from sedtool.records import Detection, Recording
-from sedtool.store.identity import fingerprint
 from sedtool.store.notes import remembered_sha256
 from sedtool.studio.batches import send_in_batches
 from sedtool.studio.delivery import Lack
@@ -48,16 +47,15 @@ def push_recordings(push: Push, lacks: list[Lack], detect: Detect) -> None:
     if push.settings.dry_run:
         push.send(lacks)
         return
-    needed = {task.recording: (task, held, fingerprint(task.recording.path)) for task, held in lacks}
+    needed = {task.recording: (task, held) for task, held in lacks}
 
     def detected() -> Iterator[Task]:
         for detection in detect(list(needed)) if needed else ():
-            stub, _, state = needed[detection.recording]
+            stub, _ = needed[detection.recording]
             made = label_studio.task(detection, stub.url or "upload", push.settings.tags).to_json()
             task = parse_task(made, stub.recording)
             task.url, task.path = stub.url, stub.path
             stub.meta["sha256"] = detection.audio.sha256
-            remembered_sha256(stub.recording.path, known=(state, detection.audio.sha256))
             yield task
 
     send_in_batches(detected(), lambda batch: push.send([(t, needed[t.recording][1]) for t in batch]))

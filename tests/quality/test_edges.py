@@ -14,6 +14,7 @@ from scipy.ndimage import gaussian_filter1d
 from sedtool.events.find import EventFinder
 from sedtool.events.rule import EventRule, MapRow
 from sedtool.models.frontend import coarse_levels
+from sedtool.models.spec import EventDefaults
 from sedtool.models.starter import FRONT_END
 from sedtool.records import Scores
 from tests.sounds import RATE, noise, tone
@@ -37,7 +38,7 @@ def scene(sounds, duration_s=15, step_s=0.32, smear_s=0.6, heard=None):
 
 
 def find(scores, **rule):
-    events = EventFinder(EventRule(**{"keep": "all"} | rule), LABELS, 0.1)(scores)
+    events = EventFinder(EventRule(**{"keep": "all"} | rule), LABELS, EventDefaults(0.1))(scores)
     return [(event.label, event.onset_s, event.offset_s) for event in events]
 
 

@@ -10,10 +10,11 @@ from sedtool.audio.mono import load_mono
 from sedtool.events.rule import EventRule
 from sedtool.formats.label_map import read_label_map
 from sedtool.models.settings import ModelSettings
+from sedtool.models.spec import EventDefaults
 from sedtool.quality import reruns
 from sedtool.quality.tuning import Tuner
 from sedtool.records import Event, Recording, Scores
-from sedtool.scoring import Scorer
+from sedtool.scoring.scorer import Scorer
 from tests.conftest import SAMPLE_AUDIO
 from tests.sounds import RATE, STARTER, write
 
@@ -22,7 +23,7 @@ TRUE_LABELS = (SAMPLE_AUDIO / "labels.tsv").read_text()
 
 
 def tuned(peaks, present):
-    tuner = Tuner(EventRule(), LABELS, 0.3, "label")
+    tuner = Tuner(EventRule(), LABELS, EventDefaults(0.3), "label")
     for values, truth in zip(peaks, present, strict=True):
         scores = Scores(np.float32([values]), LABELS, 1.0, 1.0, np.zeros((100, 64), np.uint8))
         events = tuple(Event(label, 0, 1) for label, there in zip(LABELS, truth, strict=True) if there)
@@ -58,12 +59,12 @@ def test_tune_keeps_a_maps_rows_and_reports_what_it_leaves_out(sedtool, tmp_path
     )
     (label_map := tmp_path / "map.csv").write_text("Speech,Talk\nMusic,Talk\nSiren,Siren\n")
     tune = "tune", SAMPLE_AUDIO, "--reference", reference, *STARTER, "--labels", label_map
-    err = sedtool(*tune, "--metric", "segment", "--keep", "all", "-o", label_map).err
+    err = sedtool(*tune, "--metric", "segment", "--keep", "all", "-o", tmp_path / "tuned.csv").err
     assert all(word in err for word in ("gone.wav", "'Glass'", "shared", "segment F1"))
-    rows = read_label_map(label_map)
+    rows = read_label_map(tmp_path / "tuned.csv")
     assert [row.project_label for row in rows] == ["Talk", "Talk", "Siren"]
     assert len({row.threshold for row in rows} - {None}) == 1
-    assert "is one of the inputs" in sedtool(*tune, "-o", reference, code=2).err
+    assert "is one of the inputs" in sedtool(*tune, "-o", label_map, code=2).err
 
 
 @pytest.mark.parametrize("command", ["tune", "audit"])
@@ -95,7 +96,7 @@ def test_a_long_recordings_reruns_line_up_with_one_pass(tmp_path, monkeypatch):
     monkeypatch.setattr(reruns, "degrade_samples", lambda samples, *_: samples)
     samples = np.tile(load_mono(SAMPLE_AUDIO / "reading.wav"), 20)[: 200 * RATE + 777]
     recording = Recording(write(tmp_path / "long.wav", samples, subtype="FLOAT"), "long.wav")
-    with Scorer(ModelSettings("starter")) as scorer:
+    with Scorer(ModelSettings("starter"), plain=True) as scorer:
         (whole,), (pieced,) = scorer.score_samples([samples]), reruns.rescore(scorer, recording, 1, 0)
     np.testing.assert_allclose(pieced.values, whole.values, atol=1e-4)
     np.testing.assert_array_equal(pieced.levels, whole.levels)

@@ -55,7 +55,7 @@ def test_silence_and_damage_fail_alone(sedtool, tmp_path, level):
     (tmp_path / "in/text.wav").write_text("no audio")
     outcome = sedtool("noise", tmp_path / "in", "--out-dir", tmp_path / "out", code=1)
     assert "silent.wav: it is silent" in outcome.err and "text.wav" in outcome.err
-    assert os.listdir(tmp_path / "out") == ["good.wav"]
+    assert sorted(os.listdir(tmp_path / "out")) == [".sedtool", "good.wav"]
     sedtool("noise", silent, "--kind", "gain", "-o", tmp_path / "none.wav", code=2)
     assert not (tmp_path / "none.wav").exists()
 

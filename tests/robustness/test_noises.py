@@ -79,7 +79,7 @@ def test_memory_gives_what_the_command_writes(degraded, tmp_path, kind, frames):
     options = [word for source in sources for word in ("--source", source)]
     clean, _, record = degraded(tone(3)[:frames], "--kind", kind, "--seed", 5, *options)
     in_memory = degrade_samples(
-        clean.astype(np.float32), Degradation((kind,), backgrounds=sources), 5, 16_000
+        clean.astype(np.float32), 16_000, Degradation((kind,), backgrounds=sources), 5
     )
     assert np.abs(in_memory - read(record["output"])).max() <= 2**-15
 

@@ -111,11 +111,11 @@ def test_the_report_is_self_contained_repeatable_and_keeps_names_as_text(sweep, 
     assert "audio" not in dict(Page().tags)
 
 
-@pytest.mark.parametrize("long_samples", [10, 10**9])
-def test_bad_recordings_are_named_and_in_no_figure(sweep, tmp_path, monkeypatch, long_samples):
+@pytest.mark.parametrize("long_s", [0, 10**9])
+def test_bad_recordings_are_named_and_in_no_figure(sweep, tmp_path, monkeypatch, long_s):
     options = "--kind white --snr 20,0"
     _, alone = sweep(STREET, options)
-    monkeypatch.setattr("sedtool.robustness.sweep._LONG_SAMPLES", long_samples)
+    monkeypatch.setattr("sedtool.robustness.sweep._LONG_S", long_s)
     write(tmp_path / "in/a.wav", np.zeros(8000))
     shutil.copy(STREET, tmp_path / "in/b.ogg")
     (tmp_path / "in/c.wav").write_text("no audio")

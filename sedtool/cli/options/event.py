@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Context, Option
+from typer import Option
 
 from sedtool.cli.options.columns import ColumnOptions
-from sedtool.cli.options.groups import Group
+from sedtool.cli.options.groups import GivenOptions, Group
 from sedtool.cli.report import ReportOptions
 from sedtool.events.rule import EventRule, Keep
 from sedtool.formats.readers.columns import EVENT_ROLES, MAP_ROLES
@@ -43,13 +43,13 @@ def _rule(
     plain: Annotated[bool, Option("--plain", help="The bare threshold rule, with no refinement.")] = False,
     *,
     columns: ColumnOptions,
-    context: Context,
+    given: GivenOptions,
     _report: ReportOptions,  # made first, to print the label map's warnings
 ) -> EventRule:
     from sedtool.formats.label_map import read_label_map
 
     rows = read_label_map(label_map, columns) if label_map else ()
-    columns.refuse_unused(MAP_ROLES if context.params.get("reference") else MAP_ROLES + EVENT_ROLES)
+    columns.refuse_unused(MAP_ROLES if given.get("reference") else MAP_ROLES + EVENT_ROLES)
     return EventRule(
         threshold=threshold,
         keep=keep,

@@ -8,12 +8,21 @@ import functools
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
+
+from typer import Context
 
 
 @dataclass(frozen=True)
 class Group:
     make: Callable[..., object]
+
+
+def _given(context: Context) -> dict[str, Any]:
+    return context.params
+
+
+GivenOptions = Annotated[dict[str, Any], Group(_given)]  # all of the command's, by parameter name
 
 
 def expand_groups(command: Callable[..., None]) -> Callable[..., None]:

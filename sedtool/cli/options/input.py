@@ -17,6 +17,7 @@ from sedtool.cli.report import Report
 from sedtool.errors import SedtoolError, cause_of
 from sedtool.records import Recording
 from sedtool.store.identity import digest
+from sedtool.store.outputs import Outputs
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,11 @@ class Inputs:
     settle_s: float
     shard: tuple[int, int] = (1, 1)
 
-    def recordings(self, report: Report) -> list[Recording]:
-        """Those that are ready. The rest go into the report."""
+    def recordings(self, report: Report, outputs: Outputs | None = None) -> list[Recording]:
+        """Those that are ready. The rest go into the report, and are inputs too."""
         found, failures = find_recordings(self.paths, self._listed())
+        if outputs:
+            outputs.protect(recording.path for recording in found)
         for failure in failures:
             if self._in_shard(failure.recording):
                 report.fail(failure)

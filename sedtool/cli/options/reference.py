@@ -1,10 +1,9 @@
 """What the commands that compare with reference labels share."""
 
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import Annotated
 
 from typer import Option
 
@@ -12,7 +11,6 @@ from sedtool.annotations import Annotations, labels_of
 from sedtool.cli.options.columns import ColumnOptions
 from sedtool.cli.options.groups import Group
 from sedtool.cli.options.input import Inputs
-from sedtool.cli.output import file_or_stdout, refuse_replacing
 from sedtool.cli.report import Report
 from sedtool.errors import SedtoolError
 from sedtool.events.names import fold, nearest_labels
@@ -20,8 +18,9 @@ from sedtool.events.rule import EventRule
 from sedtool.events.vocabulary import choose_sources
 from sedtool.formats.readers.columns import Columns
 from sedtool.messages import warn
-from sedtool.models.catalogue import ModelSpec
+from sedtool.models.spec import ModelSpec
 from sedtool.records import Recording
+from sedtool.store.outputs import Outputs
 from sedtool.wording import quoted_few
 
 REFERENCE = Option(
@@ -57,21 +56,28 @@ TableOptions = Annotated[Tables, Group(_tables)]
 
 
 def labelled_recordings(
-    inputs: Inputs, reference: Path, tables: Tables, spec: ModelSpec, rule: EventRule, report: Report
+    inputs: Inputs,
+    reference: Path,
+    tables: Tables,
+    spec: ModelSpec,
+    rule: EventRule,
+    report: Report,
+    outputs: Outputs,
 ) -> tuple[dict[Recording, Annotations], EventRule]:
     """Each recording's annotations, and the rule for finding events, both cut to the labels that they share.
 
     With a label map or --label, the labels named there stay, even those that the reference never uses.
     """
     from sedtool.formats.readers.matching import match_recordings
-    from sedtool.formats.readers.references import respell
+    from sedtool.formats.readers.references import TABLE_SUFFIXES, respell
 
     if str(reference) == inputs.files_from == "-":
         raise SedtoolError("only one of --reference and --files-from can come from standard input")
-    reported = list(dict.fromkeys(s.label for s in choose_sources(rule, spec.labels, spec.threshold)))
+    reported = list(dict.fromkeys(s.label for s in choose_sources(rule, spec.labels, spec.events.threshold)))
     references = respell(tables.read(reference), reported)
     tables.columns.refuse_unused()
-    matched = match_recordings(references, inputs.recordings(report))
+    outputs.protect(file for file in reference.rglob("*") if file.suffix.lower() in TABLE_SUFFIXES)
+    matched = match_recordings(references, inputs.recordings(report, outputs))
     if not (used := labels_of(matched.values())):
         raise SedtoolError(f"{reference} has no events for these recordings")
     shared = set(used) & set(reported)
@@ -94,10 +100,3 @@ def labelled_recordings(
 def require_times(truths: Iterable[Annotations], option: str, level: str) -> None:
     if level != "label" and not any(truth.events for truth in truths):
         raise SedtoolError(f"the reference has no times for {option} {level} to score; give {option} label")
-
-
-def result_file(
-    output: Path | None, reference: Path, recordings: list[Recording]
-) -> AbstractContextManager[BinaryIO]:
-    refuse_replacing([output], [reference, *(recording.path for recording in recordings)])
-    return file_or_stdout(output)

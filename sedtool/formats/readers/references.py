@@ -23,7 +23,7 @@ from sedtool.messages import warn
 from sedtool.records import Event
 from sedtool.wording import plural, quoted_few
 
-_SUFFIXES = (".csv", ".tsv", ".txt", ".lab", ".json", ".jsonl", praat.SUFFIX)
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".lab", ".json", ".jsonl", praat.SUFFIX)
 _LABEL_TRACKS = (".txt", ".lab")  # an empty one is Audacity's way to say that there are no events
 _TOOL_ENDING = re.compile(r"\.((Table|BirdNET|Band\.Limited\.Energy\.Detector)\.[^/]*|selections\.\w+)$")
 _NOT_RESULTS = "BirdNET_analysis_params.csv"
@@ -82,7 +82,7 @@ def _files_in(folder: Path) -> list[Path]:
     found = (file for file in sorted(folder.rglob("*")) if not file.is_dir() and not is_audio_name(file.name))
     files = [file for file in found if not any(p.startswith(".") for p in file.relative_to(folder).parts)]
     skipped = {
-        file: None for file in files if file.suffix.lower() not in _SUFFIXES or file.name == _NOT_RESULTS
+        file: None for file in files if file.suffix.lower() not in TABLE_SUFFIXES or file.name == _NOT_RESULTS
     }
     if skipped:
         names = quoted_few(file.relative_to(folder).as_posix() for file in skipped)
@@ -93,7 +93,7 @@ def _files_in(folder: Path) -> list[Path]:
 def _without_suffix(name: str) -> str:
     if ending := _TOOL_ENDING.search(name):
         return name[: ending.start()]
-    return name.rpartition(".")[0] if name.lower().endswith(_SUFFIXES) else name
+    return name.rpartition(".")[0] if name.lower().endswith(TABLE_SUFFIXES) else name
 
 
 def _by_recording(found: list[Annotations]) -> list[list[Annotations]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from sedtool.formats.audio_urls import AudioUrls
-from sedtool.formats.text import delimited, one_line, seconds
+from sedtool.formats.text import delimited, seconds, tab_cell
 from sedtool.records import Detection
 
 HEADER = ("filename", "onset", "offset", "event_label")
@@ -12,6 +12,6 @@ HEADER = ("filename", "onset", "offset", "event_label")
 def write(detections: Iterable[Detection], _: AudioUrls) -> Iterator[str]:
     yield delimited([HEADER], "\t")
     for detection in detections:
-        name = one_line(detection.recording.name)
-        rows = [(name, seconds(e.onset_s), seconds(e.offset_s), one_line(e.label)) for e in detection.events]
+        name = tab_cell(detection.recording.name)
+        rows = [(name, seconds(e.onset_s), seconds(e.offset_s), tab_cell(e.label)) for e in detection.events]
         yield delimited(rows or [(name, "", "", "")], "\t")

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 
 from sedtool.formats.audio_urls import AudioUrls
-from sedtool.formats.text import one_line, seconds
-from sedtool.grid import RATE_HZ
+from sedtool.formats.text import seconds, tab_cell
 from sedtool.records import Detection
 
 HEADER = (
@@ -18,11 +17,11 @@ def write(detections: Iterable[Detection], _: AudioUrls) -> Iterator[str]:
     yield "\t".join(HEADER) + "\n"
     selections, elapsed_s = count(1), 0.0
     for detection in detections:
-        path, high_hz = one_line(str(detection.recording.path)), min(detection.audio.rate_hz, RATE_HZ) // 2
+        path, high_hz = tab_cell(str(detection.recording.path)), detection.audio.highest_hz
         yield "".join(
             f"{next(selections)}\tSpectrogram 1\t{detection.audio.channel or 1}\t"
             f"{seconds(elapsed_s + event.onset_s)}\t{seconds(elapsed_s + event.offset_s)}\t0\t{high_hz}\t"
-            f"{path}\t{seconds(event.onset_s)}\t{one_line(event.label)}\t{event.confidence}\n"
+            f"{path}\t{seconds(event.onset_s)}\t{tab_cell(event.label)}\t{event.confidence}\n"
             for event in detection.events
         )
         elapsed_s += detection.audio.duration_s

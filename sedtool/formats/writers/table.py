@@ -16,6 +16,7 @@ class Format:
     suffix: str
     text: Callable[[Iterable[Detection], AudioUrls], Iterator[str]]
     has_urls: bool = False
+    has_paths: bool = False
     holds_one_recording: bool = False
     has_tags: bool = False
 
@@ -27,10 +28,10 @@ class Format:
 
 FORMATS = {
     "label-studio": Format(".json", label_studio.write, has_urls=True),
-    "jsonl": Format(".jsonl", jsonl.write),
+    "jsonl": Format(".jsonl", jsonl.write, has_paths=True),
     "csv": Format(".csv", csv_table.write),
     "dcase": Format(".tsv", dcase.write),
     "audacity": Format(".txt", audacity.write, holds_one_recording=True),
-    "raven": Format(".selections.txt", raven.write),
+    "raven": Format(".selections.txt", raven.write, has_paths=True),
 }
 TAGGED_TASKS = Format(".json", partial(label_studio.write, tags=True), has_urls=True, has_tags=True)

@@ -1,0 +1,1 @@
+"""From recordings to scores: the cache, or else decoding threads that feed the model."""
