@@ -7,11 +7,12 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from sedtool.annotations import labels_of
-from sedtool.cli.options.reference import REFERENCE, TableOptions, Tables
+from sedtool.cli.options.reference import REFERENCE, IouOptions, TableOptions, Tables
 from sedtool.cli.report import ReportOptions
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import encode, to_json
 from sedtool.messages import note, warn
+from sedtool.quality.levels import COLLAR_S, SEGMENT_S
 from sedtool.wording import plural, quoted_few
 
 _SHORTEST_SEGMENT_S, _LONGEST_S = 0.001, 1e6
@@ -30,8 +31,11 @@ def evaluate(
     known_labels: Annotated[
         bool, Option("--known-labels", help="Leave out predicted labels that the reference never uses.")
     ] = False,
-    segment: Annotated[float, Option(metavar="SECONDS", help="The length of a segment.")] = 1.0,
-    collar: Annotated[float, Option(metavar="SECONDS", help="How far off an event's edge may be.")] = 0.2,
+    segment: Annotated[float, Option(metavar="SECONDS", help="The length of a segment.")] = SEGMENT_S,
+    collar: Annotated[
+        float, Option(metavar="SECONDS", help="How far off an event's edge may be.")
+    ] = COLLAR_S,
+    iou: IouOptions,
     format_name: Annotated[Literal["table", "json"], Option("--format", help="How to print.")] = "table",
     report: ReportOptions,
 ) -> None:
@@ -48,7 +52,7 @@ def evaluate(
     if reference is None:
         text, data = _corrections(predictions)
     else:
-        text, data = _scores(predictions, reference, tables, known_labels, segment, collar)
+        text, data = _scores(predictions, reference, tables, known_labels, segment, collar, iou)
     sys.stdout.buffer.write(encode(text if format_name == "table" else to_json(data) + "\n"))
 
 
@@ -69,7 +73,13 @@ def _corrections(export: Path) -> tuple[str, dict[str, Any]]:
 
 
 def _scores(
-    predictions: Path, reference: Path, tables: Tables, known_labels: bool, segment_s: float, collar_s: float
+    predictions: Path,
+    reference: Path,
+    tables: Tables,
+    known_labels: bool,
+    segment_s: float,
+    collar_s: float,
+    iou: float,
 ) -> tuple[str, dict[str, Any]]:
     from sedtool.formats.readers.matching import match_predictions
     from sedtool.formats.readers.references import respell
@@ -83,7 +93,7 @@ def _scores(
     tables.columns.refuse_unused()
     pairs, unpaired = match_predictions(truths, guesses)
     unknown = set(labels_of(guess for _, guess in pairs if guess)) - set(known)
-    tally, predicted = Tally(segment_s, collar_s), 0
+    tally, predicted = Tally(segment_s, collar_s, iou), 0
     for truth, guess in pairs:
         if guess and known_labels:
             guess = guess.relabelled(lambda label: None if label in unknown else label)

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
@@ -11,13 +11,20 @@ from sedtool.cli.options.event import EventOptions
 from sedtool.cli.options.input import InputOptions
 from sedtool.cli.options.model import ModelOptions
 from sedtool.cli.options.output import OutputOptions
-from sedtool.cli.options.reference import REFERENCE, TableOptions, labelled_recordings, require_times
+from sedtool.cli.options.reference import (
+    REFERENCE,
+    IouOptions,
+    TableOptions,
+    labelled_recordings,
+    require_times,
+)
 from sedtool.cli.options.sweep import SweepOptions
 from sedtool.cli.output import check_suffix, print_result
 from sedtool.cli.report import Report, ReportOptions
 from sedtool.errors import RecordingError, SedtoolError
 from sedtool.formats.text import encode
 from sedtool.messages import warn
+from sedtool.quality.levels import Level
 from sedtool.records import Failure, Recording
 from sedtool.store.outputs import Outputs
 from sedtool.wording import plural
@@ -35,9 +42,8 @@ def robustness(
     seed: Seed = 0,
     reference: Annotated[Path | None, REFERENCE] = None,
     tables: TableOptions,
-    level: Annotated[
-        Literal["label", "segment", "event"], Option(help="The F1 that is the score.")
-    ] = "label",
+    level: Annotated[Level, Option(help="The F1 that is the score.")] = "label",
+    iou: IouOptions,
     fail_under: Annotated[
         float | None, Option(metavar="SCORE", help="Exit with 1 if the mean score, from 0 to 1, is lower.")
     ] = None,
@@ -82,7 +88,7 @@ def robustness(
     recordings = inputs.recordings(report, outputs) if references is None else list(references)
     outputs.refuse_inputs([output or _REPORT, json_path or beside])
     with Pipeline(model, rule) as pipeline:
-        sweep = Sweep(pipeline, conditions, seed, references, with_examples=not no_examples)
+        sweep = Sweep(pipeline, conditions, seed, references, iou=iou, with_examples=not no_examples)
         for _ in report.detections(sweep.run, recordings):
             pass
         if not sweep.outcomes[CLEAN].tally.overall("label").reference:

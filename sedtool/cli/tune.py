@@ -1,7 +1,7 @@
 """sedtool tune"""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
@@ -11,6 +11,7 @@ from sedtool.cli.options.model import ModelOptions
 from sedtool.cli.options.output import NamedOutputOptions
 from sedtool.cli.options.reference import (
     REFERENCE,
+    IouOptions,
     TableOptions,
     labelled_recordings,
     require_times,
@@ -19,6 +20,7 @@ from sedtool.cli.output import file_or_stdout, format_of
 from sedtool.cli.report import ReportOptions
 from sedtool.errors import SedtoolError
 from sedtool.messages import note, warn
+from sedtool.quality.levels import Level
 from sedtool.wording import plural
 
 
@@ -28,9 +30,10 @@ def tune(
     reference: Annotated[Path, REFERENCE],
     tables: TableOptions,
     metric: Annotated[
-        Literal["label", "segment", "event"],
-        Option(help="The F1 to raise. For long recordings, take segment, with --keep all."),
+        Level,
+        Option(help="The F1 to raise. For long recordings, take segment or overlap."),
     ] = "label",
+    iou: IouOptions,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="The label map. Default: stdout.")
     ] = None,
@@ -58,7 +61,7 @@ def tune(
         raise SedtoolError(
             "one labelled recording cannot show a gain; give at least two, or better a hundred"
         )
-    tuner = Tuner(rule, model.spec.labels, model.spec.events, metric)
+    tuner = Tuner(rule, model.spec.labels, model.spec.events, metric, iou)
     with Pipeline(model, rule) as pipeline, file_or_stdout(outputs, output) as file:
         for detection in report.detections(pipeline.run, list(truths)):
             assert detection.scores

@@ -10,7 +10,8 @@ import numpy as np
 from sedtool.annotations import WHOLE_RECORDING, Annotations
 from sedtool.events.clutter import covered_shares, group_by_label
 from sedtool.events.find import EventFinder
-from sedtool.quality.metrics import COLLAR_S, judged_events
+from sedtool.quality.levels import COLLAR_S
+from sedtool.quality.metrics import judged_events
 from sedtool.records import Event, Floats, Scores
 
 _FAINTEST_SCORE = 1e-5

@@ -8,7 +8,8 @@ from rich.cells import cell_len
 
 from sedtool.formats.text import one_line
 from sedtool.quality.corrections import ACTIONS, Corrections
-from sedtool.quality.metrics import LEVELS, Counts, Tally
+from sedtool.quality.levels import LEVELS
+from sedtool.quality.metrics import Counts, Tally
 
 _OVERALL = "overall"
 _RELABELLINGS_SHOWN = 10
@@ -50,6 +51,7 @@ def tally_data(tally: Tally) -> dict[str, Any]:
         },
         "segment_s": tally.segment_s,
         "collar_s": tally.collar_s,
+        "iou": tally.iou,
     }
 
 

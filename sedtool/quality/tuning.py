@@ -11,6 +11,7 @@ from sedtool.annotations import Annotations
 from sedtool.events.find import EventFinder
 from sedtool.events.rule import EventRule, MapRow
 from sedtool.models.spec import EventDefaults
+from sedtool.quality.levels import IOU
 from sedtool.quality.metrics import Tally
 from sedtool.records import Scores
 
@@ -53,9 +54,14 @@ class Tuner:
     """Keeps only counts for each fold, label and candidate threshold, so memory does not grow."""
 
     def __init__(
-        self, rule: EventRule, model_labels: tuple[str, ...], defaults: EventDefaults, level: str
+        self,
+        rule: EventRule,
+        model_labels: tuple[str, ...],
+        defaults: EventDefaults,
+        level: str,
+        iou: float = IOU,
     ) -> None:
-        self._level = level
+        self._level, self._iou = level, iou
         # Edges cannot change which labels a recording has, unless short events are dropped.
         finder = partial(EventFinder, sharpens=level != "label" or rule.min_duration_s > 0)
         rule = replace(rule, collapse=False, max_labels=None)
@@ -79,7 +85,7 @@ class Tuner:
         shown = reference.labels if self._level == "label" else {event.label for event in reference.events}
         self._examples[fold, [self._numbers[label] for label in shown]] += 1
         for place, find_events in enumerate(self._finders):
-            (tally := Tally()).add(reference, find_events(scores))
+            (tally := Tally(iou=self._iou, levels=[self._level])).add(reference, find_events(scores))
             for label, levels in tally.by_label.items():
                 counts = levels[self._level]
                 self._counts[fold, self._numbers[label], place] += (

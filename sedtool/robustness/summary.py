@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any, TypeAlias
 
 from sedtool.degradations.degradation import NOISES
-from sedtool.quality.metrics import LEVELS
+from sedtool.quality.levels import LEVELS
 from sedtool.robustness.conditions import CLEAN, STRENGTHS, Condition
 from sedtool.robustness.outcomes import Outcome, half_lost, mean_or_none
 
@@ -20,6 +20,7 @@ def summarise(outcomes: Mapping[Condition, Outcome], level: str) -> Json:
     rows = [_condition(condition, outcome, level) for condition, outcome in outcomes.items()]
     return {
         "level": level,
+        "iou": outcomes[CLEAN].tally.iou,
         "score": round(fmean(row["score"] for row in rows[1:]), 4),
         "clean": rows[0],
         "conditions": rows[1:],

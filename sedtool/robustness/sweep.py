@@ -14,6 +14,7 @@ from sedtool.errors import RecordingError
 from sedtool.failures import attempt, failure_from
 from sedtool.messages import progress
 from sedtool.pipeline import Pipeline, with_warnings
+from sedtool.quality.metrics import Tally
 from sedtool.records import AudioFacts, Detection, Failure, Floats, Recording, Samples, Scores
 from sedtool.robustness.conditions import CLEAN, Condition
 from sedtool.robustness.examples import Examples
@@ -48,12 +49,13 @@ class Sweep:
         seed: int,
         references: Mapping[Recording, Annotations] | None,
         *,
+        iou: float,
         with_examples: bool,
     ) -> None:
         self._pipeline, self._conditions, self._seed = pipeline, conditions, seed
         self._references, self._needs_examples = references, with_examples
         self._rate_hz = pipeline.scorer.spec.rate_hz
-        self.outcomes = {condition: Outcome() for condition in (CLEAN, *conditions)}
+        self.outcomes = {condition: Outcome(Tally(iou=iou)) for condition in (CLEAN, *conditions)}
         self.recordings: list[Recording] = []
         self.examples: Examples | None = None
 

@@ -16,6 +16,7 @@ class Scored:
     label: tuple = ()
     segment: tuple = ()
     event: tuple = ()
+    overlap: tuple = ()
 
 
 @pytest.fixture

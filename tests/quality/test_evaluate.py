@@ -100,6 +100,29 @@ def test_a_bad_reference_is_refused_with_its_cause(evaluate, reference, message)
     assert message in evaluate(DOG, reference, code=2)
 
 
+def test_overlap_takes_half_of_the_union_unless_told_otherwise(evaluate, sedtool, tmp_path):
+    truth = HEADER + "a.wav\t0.1\t0.5\tDog\na.wav\t10\t20\tDog\na.wav\t30\t31\tCat\n"
+    found = HEADER + "a.wav\t0.1\t0.3\tDog\na.wav\t13\t17\tDog\na.wav\t30\t31\tDog\n"
+    for options, iou, hits in [((), 0.5, 1), (("--iou", 0.4), 0.4, 2), (("--iou", 0.51), 0.51, 0)]:
+        figures = evaluate(found, truth, *options)
+        assert (figures["iou"], figures["overall"]["overlap"]["f1"]) == (iou, pytest.approx(hits / 3))
+        assert [figures["labels"][label]["overlap"]["hits"] for label in ("Dog", "Cat")] == [hits, 0]
+    table = sedtool(
+        "evaluate", "-", "--reference", tmp_path / "reference", "--iou", 0.4, stdin=found.encode()
+    )
+    header, overall, *_ = (line.split() for line in table.out.splitlines())
+    assert (header[-4:], overall[-3:]) == (["overlap", "P", "R", "F1"], ["0.667"] * 3)
+    for iou in (0, 50, "nan"):
+        assert "--iou is" in evaluate(found, truth, "--iou", iou, code=2)
+
+
+def test_overlap_finds_no_false_alarm_where_the_reference_cannot_tell(score):
+    unsure = "Audiofilename,Starttime,Endtime,Dog\na.wav,1,2.5,POS\na.wav,60,70,UNK\n"
+    assert score(unsure, name="a.csv").overlap == (1, 1, 1)
+    assert score(unsure.replace("UNK", "NEG"), name="a.csv").overlap == (1, 2, 1)
+    assert score("filename\tevent_labels\na.wav\tDog\n").overlap == (0, 0, 0)
+
+
 def test_recordings_on_one_side_only_are_reported(evaluate):
     figures = evaluate(table("a.wav", "day1/b.wav"), table("/rec/a.wav", "/rec/day2/b.wav"))
     sides = {"matched": 1, "only_in_reference": ["/rec/day2/b.wav"], "only_in_predictions": ["day1/b.wav"]}

@@ -4,11 +4,13 @@ import types
 
 import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csgraph, csr_array
 
 from sedtool.annotations import Annotations
+from sedtool.quality.agreement import Overlapping, WithinCollar
 from sedtool.quality.event_pairs import count_pairs
-from sedtool.quality.metrics import Tally
+from sedtool.quality.metrics import Counts, Tally
 from sedtool.records import Event
 
 LABELS = ["Cat", "Dog", "Speech"]
@@ -87,16 +89,37 @@ def test_a_crowd_is_paired_as_well_as_by_listing_every_pair(seed):
     slacks = np.stack([np.full(len(true), 0.1), np.maximum(0.1, 0.2 * (true[:, 1] - true[:, 0]))], axis=1)
     agree = (np.abs(true[:, None] - found) <= slacks[:, None]).all(axis=2)
     best = (csgraph.maximum_bipartite_matching(csr_array(agree)) >= 0).sum()
-    assert count_pairs(*([Event("Dog", *span) for span in side] for side in (true, found)), 0.1) == best
+    sides = ([Event("Dog", *span) for span in side] for side in (true, found))
+    assert count_pairs(*sides, WithinCollar(0.1)) == best
 
 
+@pytest.mark.parametrize("percent", [1, 30, 50, 80, 100])
+@pytest.mark.parametrize(("most_events", "spread"), [(6, 10), (30, 300), (200, 12), (200, 60)])
+def test_overlap_hits_equal_a_search_of_every_pair(percent, most_events, spread):
+    """The reference counts in whole tenths of a second, so it is exact where the share is just reached."""
+    rng = np.random.default_rng(percent)
+    for start in [0, 864_000] * 15:
+        true, found = (
+            rng.integers((start, 1), (start + spread, 25), (rng.integers(1, most_events), 2)).cumsum(axis=1)
+            for _ in "ab"
+        )
+        found = np.vstack([found, true[::7]])
+        earlier, later = np.minimum(true[:, None], found), np.maximum(true[:, None], found)
+        agree = 100 * (earlier[..., 1] - later[..., 0]) >= percent * (later[..., 1] - earlier[..., 0])
+        hits = agree[linear_sum_assignment(agree, maximize=True)].sum()
+        truth, guess = ([Event("Dog", *span) for span in side / 10] for side in (true, found))
+        (tally := Tally(iou=percent / 100)).add(Annotations("a", tuple(truth)), guess)
+        assert tally.overall("overlap") == Counts(hits, len(found), len(true))
+
+
+@pytest.mark.parametrize("agreement", [WithinCollar(0.2), Overlapping(0.8)], ids=["event", "overlap"])
 @pytest.mark.parametrize("jitter_s", [0, 0.3])
-def test_a_crowd_takes_memory_for_its_events_and_not_for_their_pairs(jitter_s):
+def test_a_crowd_takes_memory_for_its_events_and_not_for_their_pairs(jitter_s, agreement):
     spans = np.random.default_rng(0).uniform(0, jitter_s, (5000, 2)) + np.array([1, 2])
     events = [Event("Dog", *span) for span in spans.tolist()]
     tracemalloc.start()
     try:
-        assert count_pairs(events, events, 0.2) == 5000
+        assert count_pairs(events, events, agreement) == 5000
         assert tracemalloc.get_traced_memory()[1] < 100e6
     finally:
         tracemalloc.stop()

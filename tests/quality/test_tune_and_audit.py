@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import shutil
 
 import numpy as np
@@ -65,6 +66,20 @@ def test_tune_keeps_a_maps_rows_and_reports_what_it_leaves_out(sedtool, tmp_path
     assert [row.project_label for row in rows] == ["Talk", "Talk", "Siren"]
     assert len({row.threshold for row in rows} - {None}) == 1
     assert "is one of the inputs" in sedtool(*tune, "-o", label_map, code=2).err
+
+
+@pytest.mark.parametrize("iou", [0.3, 0.97])
+def test_tune_and_the_sweep_aim_at_the_overlap_that_evaluate_reports(sedtool, tmp_path, iou):
+    found = SAMPLE_AUDIO, *STARTER, "--keep", "all"
+    truth = "--reference", SAMPLE_AUDIO / "labels.tsv", "--iou", iou
+    sedtool("detect", *found, "-o", tasks := tmp_path / "tasks.json")
+    figures = json.loads(sedtool("evaluate", tasks, *truth, "--known-labels", "--format", "json").out)
+    f1 = figures["overall"]["overlap"]["f1"]
+    assert f"overlap F1 {f1:.3f} before" in sedtool("tune", *found, *truth, "--metric", "overlap").err
+    sweep = "--level", "overlap", "--kind", "gain", "--gain", -6, "-o", tmp_path / "sweep.html"
+    sedtool("robustness", *found, *truth, *sweep)
+    summary = json.loads((tmp_path / "sweep.json").read_text())
+    assert (summary["iou"], summary["clean"]["score"]) == (iou, round(f1, 4))
 
 
 @pytest.mark.parametrize("command", ["tune", "audit"])

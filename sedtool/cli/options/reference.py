@@ -19,6 +19,7 @@ from sedtool.events.vocabulary import choose_sources
 from sedtool.formats.readers.columns import Columns
 from sedtool.messages import warn
 from sedtool.models.spec import ModelSpec
+from sedtool.quality.levels import IOU
 from sedtool.records import Recording
 from sedtool.store.outputs import Outputs
 from sedtool.wording import quoted_few
@@ -28,6 +29,21 @@ REFERENCE = Option(
     metavar="REF",
     help="The true labels: a Label Studio export, a table such as DCASE's or Raven's, or a folder of them.",
 )
+_LEAST_IOU = 0.01
+
+
+def _iou(
+    iou: Annotated[
+        float,
+        Option(metavar="SHARE", help="The least intersection over union of a hit at the overlap level."),
+    ] = IOU,
+) -> float:
+    if not _LEAST_IOU <= iou <= 1:
+        raise SedtoolError(f"--iou is {iou:g}; give {_LEAST_IOU} to 1")
+    return iou
+
+
+IouOptions = Annotated[float, Group(_iou)]
 
 
 @dataclass(frozen=True)
