@@ -1,10 +1,8 @@
-"""A recording's waveform, spectrogram, scores and events, on one time axis."""
+"""A recording's waveform, spectrogram, scores, events and true labels, on one time axis."""
 
-import math
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,6 +14,7 @@ from sedtool.audio.sound import Sound
 from sedtool.events.vocabulary import Source
 from sedtool.models.spec import ModelSpec
 from sedtool.pictures.canvas import COLUMNS, picture, shortened, time_axis
+from sedtool.pictures.lanes import Lane, Truth, steps_in
 from sedtool.pictures.pooling import pooled
 from sedtool.pictures.spectrogram import Panel
 from sedtool.records import Detection, Event, Scores
@@ -25,32 +24,10 @@ from sedtool.spectra.transform import Transform
 _SCORE, _THRESHOLD, _EVENT = "#1f4e79", "#c0392b", "#f6c667"
 _WAVE_INCHES, _SPECTROGRAM_INCHES, _LANE_INCHES, _MARGIN_INCHES = 1.1, 2.4, 0.62, 1.3
 _MEL_BANDS = 128
-
-
-@dataclass(frozen=True)
-class Lane:
-    """One reported label. Of several scores that feed it, the one that comes furthest over its threshold."""
-
-    source: Source
-    peak: float
-    events: list[Event]
-
-    @property
-    def weight(self) -> float:
-        return sum(event.confidence * event.duration_s for event in self.events)
-
-
-def lanes_in(
-    scores: Scores, events: Sequence[Event], sources: Sequence[Source], start_s: float, end_s: float
-) -> list[Lane]:
-    """Every label: by the confidence x duration of its events in view, then by its highest score."""
-    peaks = scores.values[_steps(scores, start_s, end_s)].max(axis=0)
-    best = {s.label: s for s in sorted(sources, key=lambda source: peaks[source.column] - source.threshold)}
-    lanes = {label: Lane(source, float(peaks[source.column]), []) for label, source in best.items()}
-    for event in events:
-        if event.onset_s < end_s and event.offset_s > start_s:
-            lanes[event.label].events.append(event)
-    return sorted(lanes.values(), key=lambda lane: (-lane.weight, -lane.peak, lane.source.label))
+_SCORE_LIMITS, _TRUTH_HEIGHT = (-0.08, 1.08), 0.36
+_TRUE: dict[str, Any] = {"label": "Reference", "facecolor": "#5cb585", "edgecolor": "#17492d"}
+_UNTIMED: dict[str, Any] = _TRUE | {"label": "Reference, without times", "facecolor": "none", "hatch": "///"}
+_UNKNOWN: dict[str, Any] = {"label": "Unsure or not checked", "color": "#c8c8c8"}
 
 
 def draw_timeline(
@@ -81,12 +58,9 @@ def draw_timeline(
             Line2D([], [], color=_THRESHOLD, linestyle="--", linewidth=1, label="Threshold"),
             Patch(color=_EVENT, label="Kept event"),
         ]
+        drawn = {bars.get_label() for axes in rows[2:] for bars in axes.collections}
+        keys += [Patch(**style) for style in (_TRUE, _UNTIMED, _UNKNOWN) if style["label"] in drawn]
         figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
-
-
-def _steps(scores: Scores, start_s: float, end_s: float) -> slice:
-    first = min(int(start_s / scores.step_s), len(scores.values) - 1)
-    return slice(first, min(max(first + 1, math.ceil(end_s / scores.step_s)), len(scores.values)))
 
 
 def _draw_waveform(axes: Axes, sound: Sound, span_s: tuple[float, float]) -> None:
@@ -98,14 +72,39 @@ def _draw_waveform(axes: Axes, sound: Sound, span_s: tuple[float, float]) -> Non
 
 
 def _draw_lane(axes: Axes, lane: Lane, scores: Scores, span_s: tuple[float, float]) -> None:
-    steps = _steps(scores, *span_s)
-    curve = pooled([scores.values[steps, lane.source.column]], steps.stop - steps.start, COLUMNS)
-    edges_s = np.linspace(steps.start, steps.stop, len(curve) + 1) * scores.step_s
+    bottom, top = _SCORE_LIMITS
     # The outline keeps an event in sight when it is shorter than a pixel.
-    axes.broken_barh([(e.onset_s, e.duration_s) for e in lane.events], (-1, 3), color=_EVENT, linewidth=1.2)
-    axes.stairs(curve, edges_s, baseline=None, color=_SCORE, linewidth=1.3 if len(curve) < COLUMNS else 0.7)
-    axes.axhline(lane.source.threshold, color=_THRESHOLD, linestyle="--", linewidth=1)
-    axes.set(ylim=(-0.08, 1.08), yticks=(0, 1))
+    axes.broken_barh(_bars(lane.events), (bottom, top - bottom), color=_EVENT, linewidth=1.2)
+    if lane.source:
+        _draw_scores(axes, lane.source, scores, span_s)
+    else:
+        axes.text(sum(span_s) / 2, 0.5, "not looked for", color="#666", ha="center", va="center_baseline")
+    if lane.truth:
+        _draw_truth(axes, lane.truth, span_s)
+        top += _TRUTH_HEIGHT
+    axes.set(ylim=(bottom, top), yticks=(0, 1) if lane.source else ())
     axes.tick_params(axis="y", labelsize=8, left=False, labelleft=False, right=True, labelright=True)
-    name = textwrap.fill(shortened(lane.source.label, 36), 20)
+    name = textwrap.fill(shortened(lane.label, 36), 20)
     axes.set_ylabel(name, rotation=0, horizontalalignment="right", verticalalignment="center")
+
+
+def _draw_scores(axes: Axes, source: Source, scores: Scores, span_s: tuple[float, float]) -> None:
+    steps = steps_in(scores, *span_s)
+    curve = pooled([scores.values[steps, source.column]], steps.stop - steps.start, COLUMNS)
+    edges_s = np.linspace(steps.start, steps.stop, len(curve) + 1) * scores.step_s
+    axes.stairs(curve, edges_s, baseline=None, color=_SCORE, linewidth=1.3 if len(curve) < COLUMNS else 0.7)
+    axes.axhline(source.threshold, color=_THRESHOLD, linestyle="--", linewidth=1)
+
+
+def _draw_truth(axes: Axes, truth: Truth, span_s: tuple[float, float]) -> None:
+    """In a strip above the scores. A dark outline parts events that touch."""
+    unknown = _bars(truth.unsure) + [(start_s, end_s - start_s) for start_s, end_s in truth.unchecked_s]
+    untimed = [(span_s[0], span_s[1] - span_s[0])] * truth.is_untimed
+    for bars, style in ((unknown, _UNKNOWN), (untimed, _UNTIMED), (_bars(truth.events), _TRUE)):
+        if bars:
+            axes.broken_barh(bars, (_SCORE_LIMITS[1], _TRUTH_HEIGHT), **style)
+    axes.axhline(_SCORE_LIMITS[1], color="#999", linewidth=0.5)
+
+
+def _bars(events: Sequence[Event]) -> list[tuple[float, float]]:
+    return [(event.onset_s, event.duration_s) for event in events]

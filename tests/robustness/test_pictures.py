@@ -59,6 +59,62 @@ def test_comparisons_have_a_titled_panel_each(drawn, options, titles):
     assert [text[: len(title)] for text, title in zip(shown, titles, strict=True)] == titles
 
 
+def true_bars(figure):
+    """For each lane in order, and each key of the legend that it uses, the bars' spans."""
+    keys = [text.get_text() for text in figure.legends[0].texts]
+    return {
+        lane.get_ylabel(): {
+            bars.get_label(): [tuple(bar.get_extents().intervalx.round(3)) for bar in bars.get_paths()]
+            for bars in lane.collections
+            if bars.get_label() in keys
+        }
+        for lane in figure.axes[2:]
+    }
+
+
+def test_plot_draws_every_true_label_whether_or_not_the_model_has_it(drawn, tmp_path):
+    rows = ["file,Von,end,label", "street.ogg,1,6,siren", "street.ogg,2,3,Dog", "radio.mp3,0,1,Cat"]
+    rows += [f"street.ogg,{n / 2},{n / 2 + 1},Call {n}" for n in range(13)] + ["street.ogg,7,8,"]
+    (reference := tmp_path / "true.csv").write_text("\n".join(rows))
+    options = "--reference", reference, "--column", "onset=Von", "--default-label", "Unnamed"
+    shown = true_bars(drawn("plot", STREET, "--model", "starter", *options))
+    true = {"Siren": (1, 6), "Dog": (2, 3), "Unnamed": (7, 8)} | {
+        f"Call {n}": (n / 2, n / 2 + 1) for n in range(13)
+    }
+    assert {label: bars for label, bars in shown.items() if bars} == {
+        label: {"Reference": [span]} for label, span in true.items()
+    }
+    assert shown["Speech"] == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "Audiofilename,Starttime,Endtime,Dog\nstreet.ogg,1,2,POS\nstreet.ogg,3,4,UNK\nstreet.ogg,9,10,POS",
+            {"Reference": [(1, 2)], "Unsure or not checked": [(3, 4)]},
+        ),
+        ("filename\tevent_labels\nstreet.ogg\tDog", {"Reference, without times": [(0, 5)]}),
+    ],
+)
+def test_plot_shows_what_the_reference_leaves_open(drawn, tmp_path, text, expected):
+    (reference := tmp_path / "true.csv").write_text(text)
+    figure = drawn("plot", STREET, "--model", "starter", "--reference", reference, "--end", 5, "--top", 1)
+    assert true_bars(figure) == {"Dog": expected}
+
+
+def test_plot_needs_its_recording_in_the_reference_and_never_replaces_that(sedtool, tmp_path):
+    (folder := tmp_path / "true").mkdir()
+    shutil.copy(SAMPLE_AUDIO / "labels.tsv", folder)
+    (link := tmp_path / "link.png").symlink_to(folder / "labels.tsv")
+    for reference in (folder, folder / "labels.tsv"):
+        plot = "plot", "--model", "starter", "--reference", reference
+        assert "is one of the inputs" in sedtool(*plot, STREET, "-o", link, code=2).err
+    assert "warning" not in sedtool(*plot, STREET, "-o", tmp_path / "a.png").err
+    other = write(tmp_path / "other.wav", tone())
+    assert "no recording is in the reference" in sedtool(*plot, other, "-o", tmp_path / "a.png", code=2).err
+
+
 def test_plot_draws_the_events_that_detect_finds(drawn, sedtool):
     options = STREET, "--model", "starter", "--keep", "all", "--threshold", 0.3
     events = json.loads(sedtool("detect", *options, "--format", "jsonl").out)["events"]

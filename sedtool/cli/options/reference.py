@@ -1,6 +1,6 @@
 """What the commands that compare with reference labels share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
@@ -71,6 +71,16 @@ def _tables(
 TableOptions = Annotated[Tables, Group(_tables)]
 
 
+def read_reference(path: Path, tables: Tables, labels: Sequence[str], outputs: Outputs) -> list[Annotations]:
+    """Its labels take the spelling of `labels`, and no output may replace its files."""
+    from sedtool.formats.readers.references import TABLE_SUFFIXES, respell
+
+    references = respell(tables.read(path), labels)
+    tables.columns.refuse_unused()
+    outputs.protect(file for file in path.rglob("*") if file.suffix.lower() in TABLE_SUFFIXES)
+    return references
+
+
 def labelled_recordings(
     inputs: Inputs,
     reference: Path,
@@ -85,14 +95,11 @@ def labelled_recordings(
     With a label map or --label, the labels named there stay, even those that the reference never uses.
     """
     from sedtool.formats.readers.matching import match_recordings
-    from sedtool.formats.readers.references import TABLE_SUFFIXES, respell
 
     if str(reference) == inputs.files_from == "-":
         raise SedtoolError("only one of --reference and --files-from can come from standard input")
     reported = list(dict.fromkeys(s.label for s in choose_sources(rule, spec.labels, spec.events.threshold)))
-    references = respell(tables.read(reference), reported)
-    tables.columns.refuse_unused()
-    outputs.protect(file for file in reference.rglob("*") if file.suffix.lower() in TABLE_SUFFIXES)
+    references = read_reference(reference, tables, reported, outputs)
     matched = match_recordings(references, inputs.recordings(report, outputs))
     if not (used := labels_of(matched.values())):
         raise SedtoolError(f"{reference} has no events for these recordings")

@@ -30,9 +30,12 @@ def match_predictions(
 
 
 def match_recordings(
-    references: Sequence[Annotations], recordings: Sequence[Recording]
+    references: Sequence[Annotations], recordings: Sequence[Recording], *, expects_all: bool = True
 ) -> dict[Recording, Annotations]:
-    """In the recordings' order. Clip each to its recording's duration once that has been decoded."""
+    """In the recordings' order. Clip each to its recording's duration once that has been decoded.
+
+    Unless it `expects_all`, those on one side only are left out with no warning.
+    """
     hashed = {
         form for one in references if one.sha256 for form in file_name_forms(parts_of(one.recording)[-1])
     }
@@ -52,7 +55,7 @@ def match_recordings(
         ],
     }
     for why, names in left_out.items():
-        if names:
+        if names and expects_all:
             warn(f"{len(names):,} left out as {why}: {quoted_few(names)}")
     return {recordings[file]: placed[reference] for file, reference in sorted(to_reference.items())}
 
