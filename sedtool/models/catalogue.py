@@ -59,6 +59,27 @@ _SPECS = (
         "899a8c6217063f6941793102a2780b3dd788ab11fce468d9cf5f0577c453321c",
     ),
     ModelSpec(
+        name="frame_mn10",
+        summary="PretrainedSED frame-level MobileNetV3, trained on onsets and offsets",
+        module="sedtool.models.frame_mn",
+        weights=Download(
+            file_name="frame_mn10_strong_1.pt",
+            url="https://github.com/fschmid56/PretrainedSED/releases/download/v0.0.1/frame_mn10_strong_1.pt",
+            size_bytes=15_537_114,
+            sha256="4a0fe320d5369987b772394c51881fb20a602967e6842f72f3e5c8181065ece7",
+        ),
+        labels=audioset.STRONG_LABELS,
+        # Not tuned. The authors show thresholds of 0.1, 0.2 and 0.5 after a median over 9 steps, which
+        # keeps runs of 5 steps and fills pauses of 4.
+        events=EventDefaults(0.2, evidence_steps=5, pause_steps=4),
+        step_frames=4,
+        window_steps=250,
+        context_steps=0,
+        rate_hz=16_000,
+        fft_samples=512,
+        hop_samples=160,
+    ),
+    ModelSpec(
         name="starter",
         summary="built in, with 16 labels and no download",
         module="sedtool.models.starter",

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from sedtool.models.frontend import MelFrontEnd, kaldi_mel_filters
-from sedtool.models.mobilenet import BANDS, STEP_FRAMES, MobileNet, nearby_weights
+from sedtool.models.mobilenet import BANDS, STEP_FRAMES, MobileNet, nearby_weights, scaled_log
 from sedtool.models.network import Backend, State, linear_weights, read_checkpoint
 from sedtool.models.spec import ModelSpec
 
@@ -88,4 +88,4 @@ def front_end(spec: ModelSpec, high_hz: float) -> MelFrontEnd:
 
 
 def log_mel(mel_power: Tensor) -> Tensor:
-    return (torch.log(mel_power + 1e-5) + 4.5) / 5
+    return scaled_log(mel_power + 1e-5)

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -12,32 +13,54 @@ from sedtool.models.network import Backend, State, fold_batch_norm, linear_weigh
 
 BANDS = 128
 _NORM_EPS = 0.001
-_BLOCK_STRIDES = (1, 2, 1, 2, 1, 1, 2, 1, 1, 1, 1, 1, 2, 1, 1)
+_STEM_STRIDE = 2
+_PAPER_STRIDES = (1, 2, 1, 2, 1, 1, 2, 1, 1, 1, 1, 1, 2, 1, 1)
 _RELU_BLOCKS = 6
 STEP_FRAMES = 32
-_PAD_TO_FRAMES = 128  # each new length costs a compilation of every kernel, so allow only a few
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the weights do not show. The defaults are those of EfficientAT's taggers."""
+
+    prefix: str = "features"  # of the weights' names
+    band_strides: tuple[int, ...] = _PAPER_STRIDES
+    time_strides: tuple[int, ...] = _PAPER_STRIDES
+    gate_frames: int = STEP_FRAMES  # the squeeze-excitation gates are set anew after this many
+    pad_to_frames: int = 128  # each new length costs a compilation of every kernel, so allow only a few
+
+
+_TAGGER = Layout()
+
+
+def scaled_log(mel_power: Tensor) -> Tensor:
+    """The input that these networks are trained on."""
+    return (torch.log(mel_power) + 4.5) / 5
 
 
 class MobileNet:
-    def __init__(self, state: State, backend: Backend) -> None:
-        self._backend = backend
-        self._stem = _conv(state, "features.0", backend, "hardswish", stride=2)
+    def __init__(self, state: State, backend: Backend, layout: Layout = _TAGGER) -> None:
+        self._backend, self._pad_to_frames = backend, layout.pad_to_frames
+        self._stem = _conv(state, f"{layout.prefix}.0", backend, "hardswish", (_STEM_STRIDE,) * 2)
         self._blocks: list[_Block] = []
-        for number, stride in enumerate(_BLOCK_STRIDES, start=1):
+        gate_columns = layout.gate_frames // _STEM_STRIDE
+        for number, stride in enumerate(zip(layout.band_strides, layout.time_strides, strict=True), start=1):
             activation: Activation = "relu" if number <= _RELU_BLOCKS else "hardswish"
-            self._blocks.append(_Block(state, f"features.{number}.block", backend, activation, stride))
-        self._last = _conv(state, f"features.{len(_BLOCK_STRIDES) + 1}", backend, "hardswish")
+            gate_columns //= stride[1]
+            name = f"{layout.prefix}.{number}.block"
+            self._blocks.append(_Block(state, name, backend, activation, stride, gate_columns))
+        self._last = _conv(state, f"{layout.prefix}.{len(self._blocks) + 1}", backend, "hardswish")
 
     def features(self, log_mel: Tensor, gate_reaches: tuple[float, ...] = (math.inf,)) -> Tensor:
-        """From frames x bands to float32 reaches x steps x features, with one step for each 32 frames.
+        """From frames x bands to float32 reaches x steps x features.
 
-        For each reach, the squeeze-excitation gates hear that many steps to each side. The layers before
-        the first gate run only once.
+        For each reach, the squeeze-excitation gates hear that many times `gate_frames` to each side. The
+        layers before the first gate run only once.
         """
         frames = len(log_mel)
-        padded = self._backend.place(functional.pad(log_mel.T, (0, -frames % _PAD_TO_FRAMES)))
+        padded = self._backend.place(functional.pad(log_mel.T, (0, -frames % self._pad_to_frames)))
         x = self._stem(padded[None, :, :, None].contiguous().permute(0, 3, 1, 2))
-        columns = (frames + 1) // 2
+        columns = -(-frames // _STEM_STRIDE)
         for block in self._blocks:
             x, columns = block(x, columns, gate_reaches)
         features = self._last(x).permute(0, 2, 3, 1).mean(dim=1, dtype=torch.float32)
@@ -46,10 +69,16 @@ class MobileNet:
 
 class _Block:
     def __init__(
-        self, state: State, name: str, backend: Backend, activation: Activation, stride: int
+        self,
+        state: State,
+        name: str,
+        backend: Backend,
+        activation: Activation,
+        stride: tuple[int, int],
+        gate_columns: int,
     ) -> None:
         parts = [part for index in range(4) if f"{(part := f'{name}.{index}')}.0.weight" in state]
-        self._stride = stride
+        self._time_stride, self._gate_columns = stride[1], gate_columns
         self._expand = _conv(state, parts[0], backend, activation) if len(parts) == 3 else None
         self._depthwise = _conv(state, parts[-2], backend, activation, stride, depthwise=True)
         self._project = _conv(state, parts[-1], backend, "none")
@@ -65,10 +94,10 @@ class _Block:
         y = self._expand(x) if self._expand else x
         y[..., columns:] = 0
         y = self._depthwise(y)
-        columns = -(-columns // self._stride)
+        columns = -(-columns // self._time_stride)
         if self._gate:
             # Summing over the bands first keeps both reductions on contiguous memory.
-            by_band, per_step = y.permute(0, 2, 3, 1), y.shape[2] * STEP_FRAMES // BANDS
+            by_band, per_step = y.permute(0, 2, 3, 1), self._gate_columns
             means = by_band.sum(dim=1, dtype=torch.float32) / y.shape[2]
             means = nearby_weights(y.shape[3] // per_step, columns, per_step, gate_reaches, y.device) @ means
             gains = functional.linear(functional.linear(means, *self._gate[0]).relu_(), *self._gate[1])
@@ -94,11 +123,11 @@ def _conv(
     name: str,
     backend: Backend,
     activation: Activation,
-    stride: int = 1,
+    stride: tuple[int, int] = (1, 1),
     *,
     depthwise: bool = False,
 ) -> Conv:
     weight, bias = fold_batch_norm(state, f"{name}.0", f"{name}.1", _NORM_EPS)
     groups = len(weight) if depthwise else 1
     padding = (weight.shape[-1] // 2,) * 2
-    return Conv(weight, bias, backend, None, activation, stride=(stride,) * 2, padding=padding, groups=groups)
+    return Conv(weight, bias, backend, None, activation, stride=stride, padding=padding, groups=groups)

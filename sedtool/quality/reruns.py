@@ -29,16 +29,17 @@ def rescore(scorer: Scorer, recording: Recording, runs: int, seed: int) -> list[
     if not runs:
         return []
     spec = scorer.spec
-    context = spec.context_steps * spec.step_samples
+    piece_steps = _PIECE_WINDOWS * spec.window_steps - 2 * spec.context_steps
     spools = [(Spool(), Spool()) for _ in range(runs)]
     with open_audio(recording.path) as stream:
         mono = Mono(stream, spec.rate_hz, scorer.settings.channel)
-        pieces = regroup(
-            mono, _PIECE_WINDOWS * spec.window_steps * spec.step_samples - 2 * context, 2 * context
-        )
+        pieces = regroup(mono, piece_steps * spec.step_samples, 2 * spec.context_steps * spec.step_samples)
         for number, (piece, last) in enumerate(pieces):
             # The pieces overlap, so that each step is kept from one that heard both sides of it.
-            first, stop = spec.context_steps if number else 0, None if last else -spec.context_steps
+            first, stop = (
+                spec.context_steps if number else 0,
+                None if last else piece_steps - spec.context_steps,
+            )
             versions = scorer.score_samples(_versions(piece, spec.rate_hz, runs, seed))
             for (values, levels), scores in zip(spools, versions, strict=True):
                 values.append(scores.values[first:stop])

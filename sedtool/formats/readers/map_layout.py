@@ -20,7 +20,7 @@ _HEADINGS = (
     (_PROJECT, f"(mapped|maps? to|mapped to|rename(d)?( to)?|output|custom){_NOUN}"),
     (_THRESHOLD, ".* threshold( .*)?"),
 )
-KNOWN_LABELS = frozenset(map(fold, audioset.LABELS))
+KNOWN_LABELS = frozenset(map(fold, audioset.LABELS + audioset.STRONG_LABELS))
 
 
 def _role_of(heading: str) -> tuple[str, int]:
