@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 
+from sedtool.formats.label_map import read_label_map
 from sedtool.models.network import Backend
 from sedtool.models.settings import ModelSettings
 from sedtool.quality import reruns
@@ -67,10 +68,17 @@ def test_any_length_gives_its_own_steps_from_one_shape(sedtool, frame_mn10, tmp_
 
 def test_its_own_labels_can_be_listed_and_mapped_and_raven_boxes_end_at_8_khz(sedtool, frame_mn10, tmp_path):
     assert sedtool("labels", "shatter", "--model", "frame_mn10").out == "Glass shatter\n"
-    (label_map := tmp_path / "map.csv").write_text("Glass shatter,Break-in\nSpeech,Talk\n")
+    (label_map := tmp_path / "map.csv").write_text("Glass chink, clink,Break-in\nSpeech,Talk\n")
     options = "--labels", label_map, "--threshold", 0.0001, "--format", "raven"
     rows = csv.DictReader(io.StringIO(sedtool("detect", STREET, *frame_mn10, *options).out), delimiter="\t")
     assert {(row["Label"], row["High Freq (Hz)"]) for row in rows} == {("Break-in", "8000"), ("Talk", "8000")}
+
+
+def test_its_longer_names_do_not_swallow_a_maps_second_cell(tmp_path):
+    (label_map := tmp_path / "map.csv").write_text("Stream,River\n")
+    assert [(row.model_label, row.project_label) for row in read_label_map(label_map)] == [
+        ("Stream", "River")
+    ]
 
 
 def test_reruns_line_up_with_one_pass_although_pieces_have_no_context(frame_mn10, tmp_path, monkeypatch):

@@ -12,7 +12,9 @@ from sedtool.events.names import fold
 from sedtool.formats.readers.table import Row
 from sedtool.formats.text import no_formula
 
-_COMMA_NAMES = frozenset(fold(label) for label in audioset.LABELS if "," in label)
+# Not a name that only lengthens one of the 527: the cells Stream and River are a label and its new name.
+_LABELS = [*audioset.LABELS, *(n for n in audioset.STRONG_LABELS if n.rpartition(",")[0] not in audioset.IDS)]
+_COMMA_NAMES = frozenset(fold(label) for label in _LABELS if "," in label)
 _COMMA_NAME_STARTS = frozenset(name.partition(",")[0] for name in _COMMA_NAMES)
 _MOST_NAME_PARTS = max(name.count(",") for name in _COMMA_NAMES) + 1
 _BLANKS = " \t\n\ufeff\u200b\x1a\u3000\u2009\u202f"
