@@ -31,11 +31,13 @@ def write_tasks(path, root, pipeline):
     events = tuple(Event(labels[number], number, number + 0.8, 0.9) for number in range(REGIONS))
     tasks, noise = [], np.random.default_rng(0)
     for number in range(TASKS):
-        recording = Recording(folder / f"{number:05}.wav", f"{number:05}.wav")
+        recording = Recording(folder / f"{number:05}.wav", f"{number:05}.wav", folder)
         soundfile.write(recording.path, noise.uniform(-1, 1, 1000 * REGIONS), 1000)
         audio = AudioFacts(REGIONS, 1000, sha256_of(recording.path))
         detection = Detection(recording, audio, events, pipeline.model_version)
-        tasks.append(label_studio.task(detection, AudioUrls(root)(recording)).to_json())
+        tasks.append(
+            label_studio.task(detection, label_studio.bare_task(recording, AudioUrls(root))).to_json()
+        )
     path.write_text(json.dumps(tasks))
     return folder
 

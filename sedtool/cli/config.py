@@ -36,7 +36,7 @@ def config(
     """
     from sedtool.events.vocabulary import choose_sources
     from sedtool.studio.config import labeling_config
-    from sedtool.studio.task_files import read_tasks
+    from sedtool.studio.task_files import read_task_files
 
     if tasks is None:
         spec = model_spec(model)
@@ -46,9 +46,9 @@ def config(
         raise SedtoolError("give either a tasks file or options that choose labels")
     else:
         found: set[str] = set()
-        for task in read_tasks([tasks], _stop):
-            found.update(task.labels)
-            tags |= bool(task.tags)
+        for result in filter(None, (task.result for task in read_task_files([tasks], _stop))):
+            found.update(result.labels)
+            tags |= bool(result.tags)
         labels = sorted(found)
     print_result(labeling_config(labels, tags))
 

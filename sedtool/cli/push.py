@@ -1,8 +1,8 @@
 """sedtool push"""
 
-import os
 import sys
-from contextlib import ExitStack
+from collections import Counter
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -25,7 +25,13 @@ from sedtool.models.settings import ModelSettings
 from sedtool.wording import plural
 
 if TYPE_CHECKING:
-    from sedtool.studio.push import Push
+    from sedtool.studio.push import Outcome
+
+_SUMMARIES = {
+    "add": "{}",
+    "update": "a new prediction for {}",
+    "relink": "a new link for {}",
+}
 
 
 def push(
@@ -40,12 +46,17 @@ def push(
     server_root: Annotated[
         str | None, Option(metavar="DIR", help="The audio root's path on the server, as inside a container.")
     ] = None,
+    serve: Annotated[
+        list[Path] | None,
+        Option(metavar="DIR", help="Also let the server open this folder, if tasks link into it."),
+    ] = None,
     upload: Annotated[bool, Option("--upload", help="Copy the audio to the server.")] = False,
     no_audio_check: Annotated[
         bool, Option("--no-audio-check", help="Send tasks even if their audio does not load from here.")
     ] = False,
+    restore: Annotated[bool, Option("--restore", help="Also send tasks that someone deleted.")] = False,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="List what would be sent, and change nothing.")
+        bool, Option("--dry-run", help="List what would be done, and change nothing.")
     ] = False,
     cluster: ClusterOption = None,
     report: ReportOptions,
@@ -60,50 +71,44 @@ def push(
       sedtool push recordings/ --project "Street sounds"
       sedtool detect recordings/ | sedtool push - --project 7
     """
-    from sedtool.studio.push import Push, PushSettings
-    from sedtool.studio.server import Server
+    from sedtool.studio import push as job
+    from sedtool.studio.client import Client
     from sedtool.studio.serving import AudioSettings
-    from sedtool.studio.sources import push_recordings, push_tasks, select_recordings
-    from sedtool.studio.task_files import read_tasks
+    from sedtool.studio.session import PushSettings
+    from sedtool.studio.sources import Recordings, TaskFiles
 
     if upload and urls.url_prefix is not None:
         raise SedtoolError("give either --upload or --url-prefix")
-    folders = [Path(os.path.abspath(path)) for path in inputs.paths if os.path.isdir(path)]
-    audio = AudioSettings(urls.document_root, server_root, folders, upload, not no_audio_check)
-    settings = PushSettings(project.strip(), audio, tags, dry_run)
+    audio = AudioSettings(urls, server_root, serve or (), upload, not no_audio_check)
+    settings = PushSettings(project.strip(), audio, tags, restore, dry_run)
     with ExitStack() as resources:
-        pipeline, recordings = None, []
+        source: Recordings | TaskFiles = TaskFiles(inputs.paths)
         if not _are_tasks(inputs):
             pipeline = resources.enter_context(open_pipeline(model, rule, cluster))
-            recordings = inputs.recordings(report)
+            source = Recordings(inputs.recordings(report), pipeline, partial(report.detections, pipeline.run))
         elif inputs.shard != Inputs.shard:
             raise SedtoolError("these tasks are made already; give --shard to detect")
         elif rule != EventRule() or urls.url_prefix is not None:
             raise SedtoolError("these tasks are made already; give event options and --url-prefix to detect")
         elif model != ModelSettings() or cluster:
             warn("these tasks are made already, so the model options change nothing")
-        connection = resources.enter_context(Server(server.url, server.token, server.timeout_s))
-        run = Push(connection, settings, report, resources)
-        try:
-            if pipeline:
-                needed = select_recordings(run, recordings, urls, pipeline)
-                report.count("up to date", run.up_to_date)
-                push_recordings(run, needed, partial(report.detections, pipeline.run))
-            else:
-                push_tasks(run, read_tasks(inputs.paths, report.fail))
-                report.count("up to date", run.up_to_date)
-            run.finish()
-        except SedtoolError as error:
-            if dry_run or not run.done.total():
-                raise
-            run.warn_of_problems()
-            print(f"error: {error}", file=sys.stderr)
-            note(_summary(run, server.url))
-            raise Exit(1) from None
-    for change, name in run.planned:
-        print_result(f"{change}\t{one_line(name)}")
-    report.done = run.done.total()
-    report.finish(_summary(run, server.url))
+        client = resources.enter_context(closing(Client(server.url, server.token, server.timeout_s)))
+        outcome = job.push(source, client, settings, report.fail, report.count)
+    summary = _summary(outcome, server.url, settings.project, dry_run)
+    if outcome.error:
+        print(f"error: {outcome.error}", file=sys.stderr)
+        note(summary)
+        raise Exit(1)
+    if dry_run:
+        for change in outcome.changes:
+            print_result(f"{change.action}\t{one_line(change.name)}")
+        # Sending a prediction implies that annotators get its version.
+        if outcome.shown_version and not any(
+            change.action in ("add", "update") for change in outcome.changes
+        ):
+            print_result(f"show\t{one_line(outcome.shown_version)}")
+    report.done = len(outcome.changes)
+    report.finish(summary)
 
 
 def _are_tasks(inputs: Inputs) -> bool:
@@ -115,12 +120,15 @@ def _are_tasks(inputs: Inputs) -> bool:
     return True in kinds
 
 
-def _summary(run: "Push", url: str) -> str:
-    added, updated = plural(run.done["add"], "task"), plural(run.done["update"], "task")
-    place = (
-        f"{url}/projects/{run.project_id}" if run.project_id else f"a new project, {run.settings.project!r}"
+def _summary(outcome: "Outcome", url: str, title: str, dry_run: bool) -> str:
+    counts = Counter[str](change.action for change in outcome.changes)
+    place = f"{url}/projects/{outcome.project_id}" if outcome.project_id else f"a new project, {title!r}"
+    if parts := [
+        text.format(plural(counts[action], "task")) for action, text in _SUMMARIES.items() if counts[action]
+    ]:
+        return f"{'would send' if dry_run else 'sent'} {' and '.join(parts)} to {place}"
+    return (
+        f"no task to send, but {'would tidy' if dry_run else 'tidied'} {place}"
+        if counts or outcome.shown_version
+        else "nothing new"
     )
-    if not run.done.total():
-        return "nothing new"
-    parts = [added] * bool(run.done["add"]) + [f"a new prediction for {updated}"] * bool(run.done["update"])
-    return f"{'would send' if run.settings.dry_run else 'sent'} {' and '.join(parts)} to {place}"

@@ -78,4 +78,5 @@ def _ending_at_braces(texts: Iterable[str]) -> Iterator[str]:
             yield "".join([*waiting, head, brace])
             waiting.clear()
         waiting.append(tail)
-    yield "".join(waiting) + "\n"
+    if rest := "".join(waiting):
+        yield rest

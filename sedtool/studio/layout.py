@@ -8,8 +8,7 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from sedtool.errors import SedtoolError
 from sedtool.events.names import fold
-from sedtool.formats.label_studio.results import tags_to_json
-from sedtool.studio.tasks import Json, Task
+from sedtool.formats.label_studio.results import Prediction, Result, tags_to_json
 from sedtool.wording import quoted_few
 
 _CONFIG_REMEDY = "`sedtool config` prints one to paste under Settings, Labeling Interface"
@@ -72,29 +71,34 @@ class Layout:
         value = item.get("value") or {}
         return not names or names.issuperset([*value.get("labels", ()), *value.get("choices", ())])
 
-    def left_out(self, task: Task) -> list[str]:
-        ticked = {tag for tag in task.tags if _key(tag) in self._choices}
-        return [label for label in task.labels if not self.takes(label) and label not in ticked]
+    def left_out(self, result: Result | None) -> list[str]:
+        missing = [label for label in result.labels if not self.takes(label)] if result else []
+        return [
+            label
+            for label in missing
+            if not (result and label in result.tags and _key(label) in self._choices)
+        ]
 
-    def prediction(self, task: Task) -> Json:
-        result, scores = [], []
-        for region in task.regions:
+    def fit(self, prediction: Prediction, result: Result | None) -> Prediction:
+        """Each of the result's regions has one label."""
+        items, result, score = [], result or Result(), prediction.score
+        for region in result.regions:
             if option := self._labels.get(_key(region.labels[0])):
-                result.append(region._replace(labels=(option.name,)).to_json(option.control, self.audio_name))
-            if region.score is not None and self.takes(region.labels[0]):
-                scores.append(region.score)
-        for control, names in self._ticks(task).items():
-            result.append(tags_to_json(names, control, self.audio_name))
-        # The task's score must not speak for a label that was left out.
-        score = max(scores, default=0.0) if task.score is not None and self.left_out(task) else task.score
-        return {"model_version": task.version, "score": score, "result": result}
+                named = region if option.name == region.labels[0] else region._replace(labels=(option.name,))
+                items.append(named.to_json(option.control, self.audio_name))
+        items += [
+            tags_to_json(names, control, self.audio_name) for control, names in self._ticks(result).items()
+        ]
+        if score is not None and self.left_out(result):  # it must not speak for a label that was left out
+            score = max(
+                (one.score or 0.0 for one in result.regions if self.takes(one.labels[0])), default=0.0
+            )
+        return Prediction(prediction.version, score, items)
 
-    def _ticks(self, task: Task) -> dict[str, list[str]]:
-        regions = (
-            sorted(task.regions, key=lambda region: -(region.score or 0)) if self._tags_everything else []
-        )
+    def _ticks(self, result: Result) -> dict[str, list[str]]:
+        regions = sorted(result.regions, key=lambda one: -(one.score or 0)) if self._tags_everything else []
         ticks: dict[str, list[str]] = {}
-        for label in [*task.tags, *(region.labels[0] for region in regions)]:
+        for label in [*result.tags, *(region.labels[0] for region in regions)]:
             if option := self._choices.get(_key(label)):
                 names = ticks.setdefault(option.control, [])
                 if option.name not in names and not (names and option.is_single):

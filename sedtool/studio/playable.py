@@ -2,15 +2,16 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 from sedtool.errors import RecordingError, cause_of
 from sedtool.formats.text import encode
-from sedtool.studio.server import Refused, Unsure
-from sedtool.studio.writes import Writer
+from sedtool.studio.retries import RequestFault
+
+_Sent = TypeVar("_Sent")
 
 _UPLOAD_SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".m4a", ".mp4", ".webm"}
 _PLAYED_SUFFIXES = _UPLOAD_SUFFIXES | {".opus", ".oga", ".weba", ".wave", ".aac", ".m4b", ""}
@@ -35,22 +36,21 @@ def plays(name: str, path: Path | None = None) -> bool:
     return False
 
 
-def upload(writer: Writer, path: Path) -> str:
-    """The URL of the uploaded audio. Raises RecordingError."""
+def upload(path: Path, send: Callable[[str, IO[bytes]], _Sent]) -> _Sent:
+    """Raises RecordingError where the file is at fault."""
     try:
         with _playable(path) as (name, file):
             size_mib = os.fstat(file.fileno()).st_size / 2**20
             try:
-                return writer.upload(encode(name).decode(), file)
-            except (Refused, Unsure) as error:
-                status = error.status if isinstance(error, Refused) else None
+                return send(encode(name).decode(), file)
+            except RequestFault as error:
                 # The server answers 500 to a file over its limit, and does not say why.
-                if status == 413 or size_mib > _UPLOAD_LIMIT_MIB:
+                if error.status == 413 or (size_mib > _UPLOAD_LIMIT_MIB and error.status != 429):
                     raise RecordingError(
                         f"its {size_mib:,.1f} MiB were refused. Raise DATA_UPLOAD_MAX_MEMORY_SIZE "
                         f"({_UPLOAD_LIMIT_MIB} MiB by default) on the server, and any gateway's limit"
                     ) from None
-                if status == 400:
+                if error.status == 400:
                     raise RecordingError(str(error)) from None
                 raise
     except OSError as error:
@@ -63,17 +63,15 @@ def _playable(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
         with path.open("rb") as file:
             yield path.stem + path.suffix.lower(), file
         return
-    import soundfile
-
     from sedtool.audio.decode import open_audio
+    from sedtool.audio.encode import write_audio
 
     with tempfile.TemporaryFile() as converted:
         with open_audio(path) as stream:
-            form = "flac" if stream.channels <= _FLAC_CHANNELS and stream.rate_hz <= _FLAC_RATE_HZ else "wav"
-            with soundfile.SoundFile(
-                converted, "w", stream.rate_hz, stream.channels, "PCM_24", format=form
-            ) as out:
-                for block in stream.blocks:
-                    out.write(block.clip(-1, 1))
+            suffix = (
+                ".flac" if stream.channels <= _FLAC_CHANNELS and stream.rate_hz <= _FLAC_RATE_HZ else ".wav"
+            )
+            shape = round((stream.expected_s or 0) * stream.rate_hz), stream.channels
+            write_audio(converted, suffix, stream.blocks, stream.rate_hz, shape, bits=24)
         converted.seek(0)
-        yield f"{path.stem}.{form}", converted
+        yield path.stem + suffix, converted

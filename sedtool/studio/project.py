@@ -8,11 +8,12 @@ from itertools import count
 
 from sedtool.errors import SedtoolError
 from sedtool.events.names import fold
+from sedtool.formats.json_stream import Json
 from sedtool.messages import note
 from sedtool.store.identity import digest
 from sedtool.store.notes import cache_folder
-from sedtool.studio.server import Server, persist
-from sedtool.studio.tasks import Json
+from sedtool.studio.client import Client
+from sedtool.studio.retries import persist
 
 _TITLE_LENGTHS = range(3, 51)
 _PAGE_SIZE = 100
@@ -21,26 +22,22 @@ _PAGE_SIZE = 100
 @dataclass(frozen=True)
 class Project:
     id: int
-    title: str
     config: str
-    shown_version: str  # the labeling stream is pre-filled from this version only
-    shows_predictions: bool
-
-    @property
-    def path(self) -> str:
-        return f"projects/{self.id}"
+    created_at: str = ""
+    shown_version: str = ""  # "Label All Tasks" is pre-filled from this version only
+    shows_predictions: bool = True
 
 
-def read_project(server: Server, project_id: int) -> Project:
-    fields = "id,title,label_config,model_version,show_collab_predictions"
-    given = server.get(f"projects/{project_id}", include=fields)
-    config, version = given["label_config"] or "", given["model_version"] or ""
-    return Project(given["id"], given["title"], config, version, given["show_collab_predictions"])
+def read_project(client: Client, project_id: int) -> Project:
+    fields = "id,label_config,created_at,model_version,show_collab_predictions"
+    given = client.get(f"projects/{project_id}", include=fields)
+    config, version = (given["label_config"] or "").strip(), given["model_version"] or ""
+    return Project(given["id"], config, given["created_at"], version, given["show_collab_predictions"])
 
 
-def find_project(server: Server, name: str) -> int | None:
+def find_project(client: Client, name: str) -> int | None:
     """The id of the project with this id or title. None for a title that can be created."""
-    projects = _all_projects(server)
+    projects = _all_projects(client)
     if name.isdecimal() and any(project["id"] == int(name) for project in projects):
         return int(name)
     ids = _titled(projects, name)
@@ -51,48 +48,48 @@ def find_project(server: Server, name: str) -> int | None:
         )
     if not ids and name.isdecimal():
         raise SedtoolError(
-            f"there is no project {name} at {server.url}; to create one, give a title in words"
+            f"there is no project {name} at {client.url}; to create one, give a title in words"
         )
     if not ids and len(name) not in _TITLE_LENGTHS:
         raise SedtoolError(f"a new project's title needs 3 to 50 characters, and {name!r} has {len(name)}")
     return ids[0] if ids else None
 
 
-def create_project(server: Server, title: str, config: str) -> int:
+def create_project(client: Client, title: str, config: str) -> int:
     def create() -> int:
-        if existing := _titled(_all_projects(server), title):
+        if existing := _titled(_all_projects(client), title):
             return existing[0]
-        made: int = server.send("POST", "projects/", {"title": title, "label_config": config})["id"]
-        first = min([made, *_titled(_all_projects(server), title)])
+        made: int = client.send("POST", "projects/", {"title": title, "label_config": config})["id"]
+        first = min([made, *_titled(_all_projects(client), title)])
         if first != made:  # a run on another machine was quicker
-            server.delete(f"projects/{made}")
+            client.delete(f"projects/{made}")
         return first
 
     return persist(create)
 
 
 @contextmanager
-def turn(server: Server, project: object) -> Iterator[None]:
-    """Runs that this lock cannot reach may send a task twice, which `twins` then repairs."""
+def take_turn(client: Client, project: object) -> Iterator[None]:
+    """Runs that this lock cannot reach may send a task twice, which is then taken back."""
     from filelock import FileLock, Timeout
 
-    with ExitStack() as held:
+    with ExitStack() as locks:
         with suppress(OSError):
-            lock = FileLock(cache_folder() / "locks" / digest(server.url, project))
+            lock = FileLock(cache_folder() / "locks" / digest(client.url, project))
             try:
-                held.enter_context(lock.acquire(timeout=0))
+                locks.enter_context(lock.acquire(timeout=0))
             except Timeout:
                 note("waiting for another push to this project")
-                held.enter_context(lock.acquire())
+                locks.enter_context(lock.acquire())
         yield
 
 
-def _all_projects(server: Server) -> list[Json]:
+def _all_projects(client: Client) -> list[Json]:
     projects: dict[int, Json] = {}
     for page in count(1):
-        reply = server.get("projects/", page=page, page_size=_PAGE_SIZE, include="id,title")
-        if not isinstance(reply, dict) or "results" not in reply:
-            raise SedtoolError(f"{server.url} does not answer as Label Studio does; check --url")
+        reply = client.get("projects/", page=page, page_size=_PAGE_SIZE, include="id,title")
+        if not isinstance(reply, dict):
+            raise SedtoolError(f"{client.url} does not answer as Label Studio does; check --url")
         projects |= {project["id"]: project for project in reply["results"]}
         if not reply["next"]:
             break

@@ -3,15 +3,19 @@ import json
 import os
 import shutil
 from urllib.parse import quote
+from xml.etree.ElementTree import fromstring
 
 import pytest
 
 from tests.conftest import SAMPLE_AUDIO
 from tests.studio.live_server import PROGRAM, live_server
 from tests.studio.proxy import proxy_to
+from tests.studio.stand_in import stand_in_server
 
 STARTER = ("--model", "starter", "--threads", 1)
 IMPORT, PREDICTIONS = r"POST .*/import\?", "POST .*/import/predictions"
+_REAL = pytest.param("real", marks=pytest.mark.server)
+real_only = pytest.mark.parametrize("server", [_REAL], indirect=True)
 _numbers = itertools.count(1)
 
 
@@ -21,10 +25,19 @@ def require(is_there, what):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def real_server(tmp_path_factory):
     require(PROGRAM.exists(), PROGRAM)
     with live_server(tmp_path_factory.mktemp("label-studio")) as running:
         yield running
+
+
+@pytest.fixture(params=["stand-in", _REAL])
+def server(request, tmp_path_factory):
+    if request.param == "real":
+        yield request.getfixturevalue("real_server")
+    else:
+        with stand_in_server(tmp_path_factory.mktemp("audio")) as running:
+            yield running
 
 
 @pytest.fixture
@@ -38,7 +51,9 @@ def site(server, proxy, sedtool, monkeypatch):
     monkeypatch.setenv("LABEL_STUDIO_URL", proxy.url)
     monkeypatch.setenv("LABEL_STUDIO_API_KEY", server.token)
     monkeypatch.setenv("LOCAL_FILES_DOCUMENT_ROOT", str(server.root))
-    monkeypatch.setattr("sedtool.studio.server.PAUSES_S", (0.01, 0.01))
+    monkeypatch.setattr("sedtool.studio.retries._TRIES", 3)
+    monkeypatch.setattr("sedtool.studio.retries._BACKOFF", lambda _: 0.01)
+    monkeypatch.delenv("XDG_STATE_HOME", raising=False)
     return Site(server, sedtool)
 
 
@@ -52,7 +67,7 @@ class Site:
         self.folder.mkdir()
 
     def add(self, name, sample="reading.wav"):
-        (path := self.folder / name).parent.mkdir(exist_ok=True)
+        (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         return shutil.copyfile(SAMPLE_AUDIO / sample, path)
 
     def url(self, name):
@@ -62,7 +77,8 @@ class Site:
         """A ready task, for a file that exists."""
         (self.folder / name).write_bytes(b"audio")
         prediction = {"model_version": version, "score": 0.5, "result": regions(*labels)}
-        return {"data": {"audio": self.url(name)}, "meta": {"sha256": audio}, "predictions": [prediction]}
+        meta = {"sha256": audio, "folder": self.folder.name}
+        return {"data": {"audio": self.url(name)}, "meta": meta, "predictions": [prediction]}
 
     def create(self, config=None):
         return self.server.create(self.title, config or config_of("Dog", "Cat", "Speech"))
@@ -84,6 +100,19 @@ class Site:
     @property
     def tasks(self):
         return self.server.tasks(self.project["id"])
+
+    @property
+    def links(self):
+        return [task["data"]["audio"] for task in self.tasks]
+
+    @property
+    def audio(self):
+        return [self.server.request("GET", link).content for link in self.links]
+
+    @property
+    def storages(self):
+        listed = self.server.api("GET", "storages/localfiles", project=self.project["id"])
+        return [storage["path"] for storage in sorted(listed, key=lambda storage: storage["id"])]
 
     @property
     def counts(self):
@@ -121,6 +150,10 @@ def regions(*labels):
 
 def labels_of(prediction):
     return [label for item in prediction["result"] for label in item["value"].get("labels", ())]
+
+
+def labels_in(config):
+    return [label.get("value") for label in fromstring(config).iter("Label")]
 
 
 def config_of(*labels):

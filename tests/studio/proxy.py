@@ -61,9 +61,10 @@ class Proxy(BaseHTTPRequestHandler):
 
 
 class ProxyServer(ThreadingHTTPServer):
-    def __init__(self, target):
+    def __init__(self, target, otherwise):
         super().__init__(("127.0.0.1", 0), Proxy)
         self.target, self.url = target, f"http://127.0.0.1:{self.server_port}"
+        self._otherwise = otherwise
         self.seen, self.tampered = [], 0
         self._rules, self._lock = [], threading.Lock()
 
@@ -79,7 +80,7 @@ class ProxyServer(ThreadingHTTPServer):
                     self._rules.remove(rule)
                     self.tampered += 1
                     return rule[1]
-        return Exchange.forward
+        return self._otherwise
 
     @property
     def writes(self):
@@ -87,8 +88,8 @@ class ProxyServer(ThreadingHTTPServer):
 
 
 @contextmanager
-def proxy_to(target):
-    with ProxyServer(target) as proxy:
+def proxy_to(target, otherwise=Exchange.forward):
+    with ProxyServer(target, otherwise) as proxy:
         threading.Thread(target=proxy.serve_forever, args=(0.02,), daemon=True).start()
         yield proxy
         proxy.shutdown()

@@ -9,36 +9,31 @@ import pytest
 import soundfile
 
 from tests.conftest import SAMPLE_AUDIO
-from tests.studio.conftest import IMPORT, STARTER
+from tests.studio.conftest import IMPORT, STARTER, real_only
 from tests.studio.proxy import Reply, proxy_to
 
-pytestmark = pytest.mark.server
 
-
-def served(site):
-    return [site.server.request("GET", task["data"]["audio"]).content for task in site.tasks]
-
-
+@real_only
 def test_odd_names_are_served_by_one_storage_that_a_sync_cannot_duplicate(site, server):
     paths = [site.add(name) for name in ("a #1 & +50%?.wav", "sub/한글.wav")]
     site.push()
     (storage,) = server.api("GET", "storages/localfiles", project=site.project["id"])
     assert storage["path"] == str(site.folder)
     server.api("POST", f"storages/localfiles/{storage['id']}/sync")
-    assert served(site) == [path.read_bytes() for path in paths]
+    assert site.audio == [path.read_bytes() for path in paths]
 
 
 def test_an_unquoted_url_is_the_same_task(site):
     task = site.task("a #1.wav", "Dog")
     site.pipe([task | {"data": {"audio": f"/data/local-files/?d={site.folder.name}/a #1.wav"}}])
     site.pipe([task])
-    assert served(site) == [b"audio"]
+    assert site.audio == [b"audio"]
 
 
 def test_a_wrong_audio_root_sends_nothing_and_names_the_right_one(site, server, monkeypatch):
     monkeypatch.delenv("LOCAL_FILES_DOCUMENT_ROOT")
     site.add("a.wav")
-    assert f"--audio-root {server.root}" in site.push(code=2).err and site.tasks == []
+    assert f"--audio-root {server.root}" in site.push(code=2).err and not server.projects(site.title)
     site.push("--audio-root", server.root)
     assert site.counts == [1]
 
@@ -49,13 +44,7 @@ def test_a_server_that_has_the_folder_under_another_path(site, server, tmp_path)
     said = site.push("--audio-root", tmp_path, path=here, code=2).err
     assert "--server-root" in said and str(server.root) in said
     site.push("--audio-root", tmp_path, "--server-root", server.root, path=here)
-    assert served(site) == [(here / "a.wav").read_bytes()]
-
-
-def test_serving_that_is_off_is_named(site, proxy):
-    proxy.on("GET /data/local-files", lambda _: Reply(403))
-    assert "LOCAL_FILES_SERVING_ENABLED=true" in site.pipe([site.task("a.wav", "Dog")], code=2).err
-    assert site.tasks == []
+    assert site.audio == [(here / "a.wav").read_bytes()]
 
 
 def test_files_that_no_storage_can_serve_fail_alone(site, server):
@@ -81,7 +70,7 @@ def test_a_url_prefix_is_checked_without_the_token(site, server):
         prefix = "--url-prefix", f"{host.url}/files"
         assert "gives 404" in site.push(*prefix, code=2).err
         assert "Access-Control-Allow-Origin" in site.push(*prefix, code=2).err
-        assert site.tasks == []
+        assert not server.projects(site.title)
         site.push(*prefix)
         site.push(*prefix, "--no-audio-check")
     assert len(host.seen) == 3 and server.token not in str(asked[0].headers)
@@ -102,7 +91,7 @@ def test_unplayable_files_are_warned_of_and_converted_on_upload(site, server):
     plain = site.add("c #1.WAV")
     assert "cannot play 'a.aiff', 'b.wav';" in site.push("--dry-run").err
     assert "cannot play" not in site.push("--upload").err
-    aiff, adpcm, unchanged = served(site)
+    aiff, adpcm, unchanged = site.audio
     assert unchanged == plain.read_bytes() and soundfile.info(io.BytesIO(adpcm)).format == "FLAC"
     np.testing.assert_allclose(soundfile.read(io.BytesIO(aiff))[0], samples, atol=1e-4)
 
@@ -121,17 +110,7 @@ def test_uploads_are_known_again_after_a_fault_a_move_and_by_another_way_in(site
     assert site.counts == [1, 1, 1]
 
 
-def test_new_audio_replaces_an_upload_unless_it_was_annotated(site):
-    old = site.add("done.wav").read_bytes()
-    site.add("open.wav")
-    site.push("--upload")
-    site.annotate(site.tasks[0])
-    new = site.add("done.wav", "street.ogg").read_bytes()
-    site.add("open.wav", "street.ogg")
-    site.push("--upload"), site.push("--upload")
-    assert served(site) == [old, new, new] and site.counts == [1, 2, 1]
-
-
+@real_only
 def test_a_file_uploaded_by_hand_gains_a_prediction(site, server):
     project, path = site.create(), site.add("my take #1.wav")
     for content in (b"other audio of that name", path.read_bytes()):
@@ -161,9 +140,26 @@ def test_a_server_that_is_mounted_under_a_path(site, proxy):
 
 
 def test_ready_tasks_open_only_their_own_folders(site, server):
-    site.add("north/a.wav"), site.add("south/b.wav"), site.add("private/c.wav")
-    tasks = [site.task(name, "Dog") for name in ("north/a.wav", "south/b.wav")]
+    site.add("north/a.wav"), site.add("south/a.wav"), site.add("private/c.wav")
+    tasks = [site.task(f"{folder}/a.wav", "Dog") for folder in ("north", "south")]
+    for task, folder in zip(tasks, ("north", "south"), strict=True):
+        task["meta"]["folder"] += f"/{folder}"
     bad = [{"data": {"audio": url}} for url in ("http://[bad", "/data/local-files/?d=../a/b.wav", "a\n")]
     assert site.pipe(tasks + bad, code=1).err.count("failed:") == 3
-    assert served(site) == [b"audio"] * 2
+    assert site.audio == [b"audio"] * 2
     assert server.request("GET", site.url("private/c.wav")).status_code == 404
+
+
+def test_a_windows_servers_storage_is_recognised(site, proxy):
+    path = f"C:\\audio\\{site.folder.name}"
+    proxy.on("GET /api/storages", lambda _: Reply.of([{"id": 1, "path": path}]), times=2)
+    for root in ("C:\\audio", "C:/audio/"):
+        said = site.pipe([site.task("a.wav", "Dog")], "--server-root", root, "--no-audio-check").err
+        assert "warning" not in said and not any("storages" in request for request in proxy.writes)
+
+
+def test_naming_the_document_root_serves_the_folders_below_it(site, server, tmp_path):
+    site.add("x/a.wav")
+    shutil.copytree(site.folder, tmp_path / site.folder.name)
+    site.push("--audio-root", tmp_path, "--server-root", server.root, path=tmp_path)
+    assert site.storages == [str(site.folder)]

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from tests.studio.conftest import STARTER, require
+from tests.studio.conftest import STARTER, real_only, require
 from tests.studio.live_server import ENVIRONMENT, USER
 
-pytestmark = pytest.mark.server
+pytestmark = real_only
 
 
 def look(site, screenshot):

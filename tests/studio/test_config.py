@@ -9,16 +9,12 @@ from label_studio_sdk.label_interface import LabelInterface
 
 from sedtool import audioset
 from tests.conftest import SAMPLE_AUDIO, imports_torch
-from tests.studio.conftest import STARTER, regions
+from tests.studio.conftest import STARTER, labels_in, regions
 
 TASKS = [
     {"data": {"audio": "a.wav"}, "predictions": [{"result": regions(*labels)}]}
     for labels in (["개", 'a <b> & "c"'], [], ["Baby cry, infant cry", "개"])
 ]
-
-
-def labels_in(config):
-    return [label.get("value") for label in fromstring(config).iter("Label")]
 
 
 def test_the_waveform_comes_first_and_every_colour_is_readable(sedtool):

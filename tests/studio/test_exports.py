@@ -10,6 +10,7 @@ from sedtool.errors import SedtoolError
 from sedtool.formats.json_stream import read_objects
 from sedtool.formats.readers.json_files import read_json_annotations
 from sedtool.messages import LOG
+from tests.studio.conftest import real_only
 
 
 def item(kind, names, start=None, id_="r", **fields):
@@ -132,3 +133,19 @@ def test_json_reads_the_same_wherever_it_is_cut(size):
     text = json.dumps([plain, {"end": float("nan"), "name": "\udce9"}]) + json.dumps(plain)
     pieces = [text[start : start + size] for start in range(0, len(text), size)]
     assert list(read_objects(pieces, "file")) == [plain, {"end": "NaN", "name": "\\udce9"}, plain]
+
+
+@real_only
+def test_a_snapshot_holds_the_prediction_that_a_plain_export_lacks(site, server):
+    project = site.create()
+    site.pipe([site.task("a.wav", "Cat")]), site.pipe([site.task("a.wav", "Dog", audio="2")])
+    seen = max(site.tasks[0]["predictions"], key=lambda one: one["id"])
+    accepted = {"result": seen["result"], "parent_prediction": seen["id"]}
+    server.api("POST", f"tasks/{seen['task']}/annotations", accepted)
+    plain = server.request("GET", f"/api/projects/{project}/export?exportType=JSON").content
+    assert "snapshot" in site.sedtool("evaluate", "-", stdin=plain, code=2).err
+    options = {"serialization_options": {"predictions": {"only_id": False}}}
+    made = server.api("POST", f"projects/{project}/exports", options)
+    whole = server.request("GET", f"/api/projects/{project}/exports/{made['id']}/download").content
+    figures = json.loads(site.sedtool("evaluate", "-", "--format", "json", stdin=whole).out)
+    assert figures["labels"] == {"Dog": {"kept": 1, "moved": 0, "relabelled": 0, "deleted": 0, "added": 0}}

@@ -12,8 +12,6 @@ from tests.conftest import COMMAND, spawn
 from tests.studio.conftest import IMPORT, PREDICTIONS
 from tests.studio.proxy import Reply
 
-pytestmark = pytest.mark.server
-
 FAULTS = {
     "503 before": lambda exchange: Reply(503),
     "500 after": lambda exchange: exchange.forward() and Reply(500),
@@ -66,7 +64,7 @@ def test_a_request_that_lands_after_the_run_is_taken_back_by_the_next(site, prox
     assert site.counts == [2, 2, 2]
 
 
-def test_a_twin_that_someone_worked_on_or_imported_is_kept(site, proxy, server):
+def test_a_duplicate_that_someone_worked_on_or_imported_is_kept(site, proxy, server):
     late = []
     proxy.on(IMPORT, late.append)
     site.pipe(three(site))
@@ -170,3 +168,16 @@ def test_an_import_in_the_background_is_awaited(site, proxy):
     proxy.on("GET .*/imports/5", finish)
     site.pipe(three(site))
     assert site.counts == [1, 1, 1] and proxy.tampered == 3
+
+
+def test_a_failed_imports_own_error_is_shown(site, proxy, server):
+    proxy.on(IMPORT, lambda _: Reply.of({"import": 5}, 201))
+    proxy.on("GET .*/imports/5", lambda _: Reply.of({"status": "failed", "error": f"No room {server.token}"}))
+    assert "import 5 failed: No room ***" in site.pipe(three(site), code=2).err
+
+
+@pytest.mark.parametrize("body", [b"", b"null", b"{}"])
+@pytest.mark.parametrize("request_line", ["GET /api/projects/\\?", "POST /api/projects/$", "GET /api/tasks"])
+def test_an_empty_answer_is_explained(site, proxy, body, request_line):
+    proxy.on(request_line, lambda _: Reply(200, body), times=9)
+    assert "does not answer as Label Studio does" in site.pipe(three(site), code=2).err

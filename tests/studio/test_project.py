@@ -7,10 +7,8 @@ import pytest
 
 from sedtool.models.catalogue import MODELS
 from tests.conftest import imports_torch
-from tests.studio.conftest import IMPORT, STARTER, config_of, labels_of, regions
+from tests.studio.conftest import IMPORT, STARTER, config_of, labels_in, labels_of, real_only, regions
 from tests.studio.proxy import Reply
-
-pytestmark = pytest.mark.server
 
 OWN_CONFIG = """<View>
   <Labels name="sound" toName="wave"><Label value="dog" alias="d"/><Label value="개 &amp; 고양이"/></Labels>
@@ -20,8 +18,8 @@ OWN_CONFIG = """<View>
 
 
 @pytest.fixture(scope="session")
-def personal_token(server):
-    return server.api("POST", "token/")["token"]
+def personal_token(real_server):
+    return real_server.api("POST", "token/")["token"]
 
 
 def test_a_folder_becomes_a_project_and_a_rerun_does_nothing(site, proxy):
@@ -32,7 +30,7 @@ def test_a_folder_becomes_a_project_and_a_rerun_does_nothing(site, proxy):
     for task, expected in zip(site.tasks, detected, strict=True):
         assert task["data"] == expected["data"] and task["meta"].items() >= expected["meta"].items()
         assert task["predictions"][0]["result"] == expected["predictions"][0]["result"] != []
-    assert site.project["parsed_label_config"]["label"]["labels"] == list(MODELS["starter"].labels)
+    assert labels_in(site.project["label_config"]) == list(MODELS["starter"].labels)
     proxy.seen.clear()
     assert not imports_torch("push", site.folder, "--project", site.project["id"], *STARTER, "--no-cache")
     assert site.push().err == "nothing new; 2 up to date\n"
@@ -48,6 +46,7 @@ def test_an_idle_run_reads_no_audio(site, monkeypatch):
     assert "nothing new" in site.push().err
 
 
+@real_only
 def test_curl_imports_what_detect_writes_and_push_then_adds_only_the_storage(site, server):
     site.add("a #1.wav")
     project = site.create(site.sedtool("config", "--model", "starter", "--tags").out)
@@ -73,6 +72,7 @@ def test_a_dry_run_lists_the_work_and_writes_nothing(site, proxy):
     assert proxy.writes == []
 
 
+@real_only
 def test_a_personal_token_works_and_is_renewed(site, proxy, personal_token, monkeypatch):
     monkeypatch.setenv("LABEL_STUDIO_API_KEY", f"{personal_token}\n")
     proxy.on(IMPORT, lambda _: Reply.of({"detail": "Token is expired"}, 401))
@@ -81,6 +81,7 @@ def test_a_personal_token_works_and_is_renewed(site, proxy, personal_token, monk
 
 
 @pytest.mark.parametrize("kind", ["legacy", "personal"])
+@real_only
 def test_no_message_shows_the_token(site, proxy, server, personal_token, monkeypatch, kind):
     token = server.token if kind == "legacy" else personal_token
     monkeypatch.setenv("LABEL_STUDIO_API_KEY", token)
@@ -166,7 +167,7 @@ def test_a_new_project_gets_labels_that_first_show_in_a_later_batch(site, monkey
     monkeypatch.setattr("sedtool.studio.batches.BATCH_TASKS", 1)
     site.pipe([site.task("a.wav"), site.task("b.wav", "개"), site.task("c.wav", "고양이")])
     assert site.stream() == [[], ["개"], ["고양이"]]
-    assert site.project["parsed_label_config"]["label"]["labels"] == ["개", "고양이"]
+    assert labels_in(site.project["label_config"]) == ["개", "고양이"]
 
 
 def test_results_that_the_editor_would_misdraw_are_mended_or_refused(site):

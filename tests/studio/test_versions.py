@@ -2,10 +2,8 @@
 
 import pytest
 
-from tests.studio.conftest import PREDICTIONS
+from tests.studio.conftest import PREDICTIONS, real_only
 from tests.studio.proxy import Reply
-
-pytestmark = pytest.mark.server
 
 
 def test_only_other_audio_or_settings_add_a_prediction(site):
@@ -22,7 +20,8 @@ def test_only_other_audio_or_settings_add_a_prediction(site):
     assert site.stream() == [[], ["Siren"]]
 
 
-def test_a_synced_task_gains_a_prediction_and_no_twin(site, server):
+@real_only
+def test_a_synced_task_gains_a_prediction_and_no_duplicate(site, server):
     site.add("a b#한글+%.wav")
     storage = {"project": site.create(), "path": str(site.folder), "use_blob_urls": True}
     made = server.api("POST", "storages/localfiles", storage)

@@ -9,8 +9,15 @@ from sedtool.formats.json_stream import Json
 from sedtool.formats.label_studio.results import Annotation, Prediction, is_number
 
 DATA_KEY = "audio"
-# In the meta of a task that someone worked on, and whose link has since come to play other audio.
-STALE = "sedtool_stale"
+# In a task's meta, beside "recording", "duration_s" and "sha256":
+FOLDER = "folder"  # that the user named and that holds the recording, as a path below the document root
+SPAN = "span_s"  # the onset and offset within the recording, for a task that is only a piece of it
+# What push notes in a task's meta. Projects keep these for years, so their meanings must not change.
+PUSH_KEY = "sedtool_key"  # only on tasks that push made: a digest of the link, or of an upload's path
+PATH = "sedtool_path"  # of the recording on the pushing machine, unless the link gives it
+OUTDATED = "sedtool_outdated"  # predictions up to this id are for earlier audio, or lack labels
+LEFT_OUT = "sedtool_left_out"  # labels that were found, and that the config lacked
+STALE = "sedtool_stale"  # its link has come to play other audio than it was made for
 
 # The fields to ask the server's listing for. With predictions it takes three times as long.
 LISTED_FIELDS = "id,data,meta,is_labeled,total_predictions,predictions_model_versions"
@@ -59,11 +66,12 @@ class Task:
             predictions, needs_details = tuple(map(Prediction.from_json, by_age)), False
         else:
             listed = given["predictions_model_versions"] or ""
-            versions = {name.strip() for name in listed.split(",")} - {""}
-            predictions = tuple(map(Prediction, sorted(versions)))
-            needs_details = len(listed) >= _LONGEST_VERSION_LIST or given["total_predictions"] != len(
+            versions = sorted({name.strip() for name in listed.split(",")} - {""})
+            unlisted = given["total_predictions"] - len(
                 versions
-            )
+            )  # a version is listed once, however often used
+            predictions = tuple(map(Prediction, versions + versions[:1] * unlisted))
+            needs_details = bool(unlisted) or len(listed) >= _LONGEST_VERSION_LIST
         return cls(
             str(data.get(data_key) or data.get(_UNKEYED) or ""),
             meta if isinstance(meta, dict) else {},
@@ -80,8 +88,22 @@ class Task:
         return {"data": self.other_data | {data_key: self.url}, "meta": self.meta, "predictions": predictions}
 
     @property
+    def name(self) -> str:
+        return str(self.meta.get("recording") or self.url)
+
+    @property
     def sha256(self) -> str | None:
         return str(self.meta.get("sha256") or "") or None
+
+    @property
+    def span(self) -> tuple[float, ...] | None:
+        span = self.meta.get(SPAN)
+        return tuple(span) if isinstance(span, list) and all(map(is_number, span)) else None
+
+    @property
+    def content(self) -> object:
+        """What a task is known by. None if its recording's SHA-256 is not known."""
+        return (sha256, self.span) if (sha256 := self.sha256) else None
 
     @property
     def duration_s(self) -> float | None:
@@ -91,6 +113,9 @@ class Task:
     @property
     def is_stale(self) -> bool:
         return bool(self.meta.get(STALE))
+
+    def newest(self, version: str) -> Prediction | None:
+        return next((one for one in reversed(self.predictions) if one.version == version), None)
 
 
 def _without(data: Json, key: str) -> Json:

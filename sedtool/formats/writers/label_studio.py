@@ -4,21 +4,31 @@ from collections.abc import Iterable, Iterator
 
 from sedtool.formats.audio_urls import AudioUrls
 from sedtool.formats.label_studio.results import Prediction, Region, tags_to_json
-from sedtool.formats.label_studio.tasks import Task
+from sedtool.formats.label_studio.tasks import FOLDER, Task
 from sedtool.formats.text import to_json
-from sedtool.records import Detection
+from sedtool.records import Detection, Recording
 from sedtool.store.identity import digest
 
 
 def write(detections: Iterable[Detection], urls: AudioUrls, tags: bool = False) -> Iterator[str]:
     separator = "[\n"
     for detection in detections:
-        yield separator + to_json(task(detection, urls(detection.recording), tags).to_json())
+        yield separator + to_json(task(detection, bare_task(detection.recording, urls), tags).to_json())
         separator = ",\n"
     yield "[]\n" if separator == "[\n" else "\n]\n"
 
 
-def task(detection: Detection, url: str, tags: bool = False) -> Task:
+def bare_task(recording: Recording, urls: AudioUrls) -> Task:
+    """All that is known without reading the recording."""
+    folder = (
+        recording.folder
+        and urls.url_prefix is None
+        and urls.folder_to_serve(recording.path, recording.folder)
+    )
+    return Task(urls(recording), {"recording": recording.name} | ({FOLDER: folder} if folder else {}))
+
+
+def task(detection: Detection, bare: Task, tags: bool = False) -> Task:
     audio, events = detection.audio, detection.events
     items = []
     for event in events:
@@ -29,8 +39,7 @@ def task(detection: Detection, url: str, tags: bool = False) -> Task:
         items.append(tags_to_json(list(dict.fromkeys(event.label for event in likeliest_first))))
     version = tagged_version(detection.model_version) if tags else detection.model_version
     prediction = Prediction(version, max((event.confidence for event in events), default=0.0), items)
-    meta = {"recording": detection.recording.name, "duration_s": audio.duration_s, "sha256": audio.sha256}
-    return Task(url, meta, (prediction,))
+    return Task(bare.url, bare.meta | {"duration_s": audio.duration_s, "sha256": audio.sha256}, (prediction,))
 
 
 def tagged_version(model_version: str) -> str:

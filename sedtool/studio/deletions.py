@@ -1,0 +1,57 @@
+"""Remembering a project's tasks on this machine, since the server keeps no trace of one that is deleted."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+
+import platformdirs
+
+from sedtool.errors import cause_of
+from sedtool.formats.label_studio.tasks import PATH, PUSH_KEY, SPAN, Task
+from sedtool.messages import warn
+from sedtool.store.atomic import replacing
+from sedtool.store.identity import digest
+from sedtool.studio.identity import place_of
+from sedtool.studio.project import Project
+
+_KEPT_META = ("sha256", SPAN, "recording", PATH, PUSH_KEY)
+
+
+class DeletionNote:
+    """Only tasks that the server was seen to hold are noted, so a failed import is no deletion."""
+
+    def __init__(self, project: Project, tasks: Mapping[int, Task]) -> None:
+        # It is not in the cache, which may be cleared. A project made anew may have an old one's id.
+        self._path = (
+            platformdirs.user_state_path("sedtool") / "projects" / digest(project.id, project.created_at)
+        )
+        self._text, noted = b"[]", []
+        try:
+            if self._path.exists():
+                self._text = self._path.read_bytes()
+                noted = [Task(url, dict(meta), id=int(id_)) for id_, url, meta in json.loads(self._text)]
+        except (OSError, ValueError, TypeError) as error:
+            warn(f"deleted tasks may return once, since {self._path} cannot be read: {cause_of(error)}")
+        self._noted = [old for old in noted if _is_in(old, tasks)]
+        gone = (old for old in noted if not _is_in(old, tasks))
+        self.deleted = [replace(old, id=-number) for number, old in enumerate(gone, 1)]
+
+    def save(self, tasks: Mapping[int, Task]) -> None:
+        present = [task for task in tasks.values() if task.sha256 or PUSH_KEY in task.meta]
+        gone = self.deleted + [replace(old, id=-1) for old in self._noted if not _is_in(old, tasks)]
+        restored = {(place_of(task), task.content) for task in present} if gone else ()
+        gone = [old for old in gone if (place_of(old), old.content) not in restored]
+        rows = [(t.id, t.url, {k: t.meta[k] for k in _KEPT_META if k in t.meta}) for t in present + gone]
+        try:
+            if (text := json.dumps(rows).encode()) != self._text:
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                with replacing(self._path) as file:
+                    file.write(text)
+        except OSError as error:
+            warn(f"deleted tasks will return, since {self._path} cannot be written: {cause_of(error)}")
+
+
+def _is_in(old: Task, tasks: Mapping[int, Task]) -> bool:
+    """A task's link or audio may have changed. If both have, another task was given its id."""
+    task = tasks.get(old.id)
+    return bool(task and (task.url == old.url or (task.content and task.content == old.content)))

@@ -1,0 +1,92 @@
+"""The end of a push: taking back duplicates, and seeing to it that annotators get this run's predictions."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from sedtool.formats.label_studio.tasks import PUSH_KEY
+from sedtool.messages import note, warn
+from sedtool.studio.display import may_go_blank, plan_copies
+from sedtool.studio.duplicates import duplicate_tasks, plan_task_removals, plan_withdrawals
+from sedtool.studio.matching import Evidence, match_tasks
+from sedtool.studio.plan import Change, has_own
+from sedtool.studio.project import read_project
+from sedtool.studio.session import Session
+
+
+def finish(session: Session) -> None:
+    listing = session.listing
+
+    def removals() -> Iterable[Change]:
+        pairs = duplicate_tasks(listing.tasks.values())
+        listing.details(task for pair in pairs if PUSH_KEY in pair[1].meta for task in pair)
+        return plan_task_removals((listing.tasks[one.id], listing.tasks[other.id]) for one, other in pairs)
+
+    def withdrawals() -> Iterable[Change]:
+        suspects = [
+            t for t in listing.tasks.values() if len({p.version for p in t.predictions}) < len(t.predictions)
+        ]
+        return plan_withdrawals(listing.details(suspects), set(versions))
+
+    listing.refresh()
+    if pairs := duplicate_tasks(listing.tasks.values()):
+        session.carry_out(removals)
+    if kept := len(pairs) - sum(change.action == "remove" for change in session.done):
+        warn(
+            f"{kept:,} of the project's tasks repeat another's audio, as after a second import or a "
+            "storage sync; the oldest of each gets the predictions"
+        )
+    versions, pushed = _pushed_versions(session)
+    if versions and session.project_id:
+        _show(session, versions, pushed)
+    session.carry_out(withdrawals)
+
+
+def _pushed_versions(session: Session) -> tuple[list[str], dict[int, str]]:
+    """The version of each prediction that this run stands for, and the same by task id."""
+    listing, wanted = session.listing, list(session.wanted.values())
+    found = match_tasks(
+        wanted, listing.index, Evidence(session.evidence.checksums, session.evidence.has_moved)
+    )
+    listing.details(task for task in found if task and task.needs_details)
+    planned = (
+        {change.wanted.place for change in session.done if change.wanted} if session.settings.dry_run else ()
+    )
+    versions, pushed = list[str](), dict[int, str]()
+    for one, match in zip(wanted, found, strict=True):
+        task = listing.tasks.get(match.id) if match else None
+        if one.prediction and ((task and has_own(task, one.prediction.version)) or one.place in planned):
+            versions.append(one.prediction.version)
+            pushed |= {task.id: versions[-1]} if task else {}
+    return versions, pushed
+
+
+def _show(session: Session, versions: Sequence[str], pushed: Mapping[int, str]) -> None:
+    client, listing = session.client, session.listing
+    project = read_project(client, session.project.id)
+    shown = project.shown_version
+    target = shown if shown in versions else versions[-1]
+
+    def copies() -> Iterable[Change]:
+        tasks = listing.details(may_go_blank(listing.tasks.values(), pushed, shown, target))
+        return plan_copies(tasks, pushed, shown, target, session.layout)
+
+    if not project.shows_predictions:
+        warn(
+            'annotators will see no predictions: turn on "Use predictions to prelabel tasks" in the '
+            "project's Settings, Annotation, and push again"
+        )
+    elif set(versions) == {shown}:
+        return
+    elif shown and any(model["title"] == shown for model in client.get("ml/", project=project.id)):
+        warn(
+            f"the labeling stream is pre-filled by the live model {shown!r}; to show these predictions, "
+            "choose their version in the project's Settings, Annotation"
+        )
+    else:
+        session.carry_out(copies)
+        if target != shown:
+            if not session.settings.dry_run:
+                client.patch(f"projects/{project.id}/", {"model_version": target})
+            session.shown_version = target
+            if shown:
+                when = "would" if session.settings.dry_run else "now"
+                note(f"annotators {when} see {target} in place of {shown}")

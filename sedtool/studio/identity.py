@@ -1,0 +1,104 @@
+"""What makes a task the same task: its recording's content and its span. The link only says where that is."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from posixpath import basename, splitext
+from urllib.parse import unquote
+
+from sedtool.formats.audio_urls import link_key, local_path
+from sedtool.formats.label_studio.results import Prediction, Result
+from sedtool.formats.label_studio.tasks import PUSH_KEY, Task
+from sedtool.records import Recording
+from sedtool.store.identity import digest
+
+_UPLOADED = re.compile(r"/data/upload/\d+/[^/]+$")
+_NAME_CHARACTERS = 30  # the server cuts long names
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    """A task that the project should have. `result` is None until a model has run."""
+
+    recording: Recording  # names it in messages
+    task: Task
+    prediction: Prediction | None = None
+    result: Result | None = None
+    path: Path | None = None  # of its audio on this machine
+    upload: bool = False
+    link_is_unique: bool = False  # no file in another folder can have the same link
+
+    @property
+    def push_key(self) -> str:
+        return digest(str(self.path) if self.upload else link_key(self.task.url))
+
+    @property
+    def place(self) -> object:
+        """No two of a run share it."""
+        return str(self.path) if self.upload else link_key(self.task.url), self.task.span
+
+
+class TaskIndex:
+    """A project's tasks. Those that people deleted can be found too, and have negative ids."""
+
+    def __init__(self, tasks: Iterable[Task] = ()) -> None:
+        self.tasks: dict[int, Task] = {}
+        self._by_key: dict[object, dict[int, Task]] = defaultdict(dict)
+        for task in tasks:
+            self.put(task)
+
+    def __bool__(self) -> bool:
+        return bool(self._by_key)
+
+    def put(self, task: Task) -> None:
+        for key in _keys(self.tasks[task.id]) if task.id in self.tasks else ():
+            del self._by_key[key][task.id]
+        for key in _keys(task):
+            self._by_key[key][task.id] = task
+        if task.id > 0:
+            self.tasks[task.id] = task
+
+    def at_link(self, wanted: Wanted) -> list[Task]:
+        return self._find("link", link_key(wanted.task.url), wanted.task.span)
+
+    def with_content(self, wanted: Wanted, same_file_name: bool = False) -> list[Task]:
+        return self._find("content", wanted.task.content, *[basename(wanted.task.name)] * same_file_name)
+
+    def uploaded_from(self, wanted: Wanted) -> list[Task]:
+        return self._find("upload", digest(str(wanted.path)), wanted.task.content)
+
+    def uploaded_by_hand(self, wanted: Wanted) -> list[Task]:
+        return self._find("name", _plain_name(unquote(wanted.task.name)))
+
+    def _find(self, *key: object) -> list[Task]:
+        """Oldest first, and the deleted last."""
+        return sorted(self._by_key.get(key, {}).values(), key=lambda task: (task.id < 0, task.id))
+
+
+def is_upload(task: Task) -> bool:
+    return bool(_UPLOADED.search(task.url)) and local_path(task.url) is None
+
+
+def place_of(task: Task) -> str:
+    """Each upload of a file gets another link, so its path tells where it came from."""
+    return str(task.meta[PUSH_KEY]) if is_upload(task) and PUSH_KEY in task.meta else link_key(task.url)
+
+
+def has_other_audio(task: Task, other: Task) -> bool:
+    return bool(task.sha256 and other.sha256 and task.sha256 != other.sha256)
+
+
+def _keys(task: Task) -> list[tuple[object, ...]]:
+    keys: list[tuple[object, ...]] = [("link", link_key(task.url), task.span)] if task.url else []
+    if content := task.content:
+        keys += [("content", content), ("content", content, basename(task.name))]
+    if is_upload(task):
+        by_hand = "name", _plain_name(unquote(basename(task.url)).partition("-")[2])
+        keys.append(("upload", place_of(task), content) if content else by_hand)
+    return keys
+
+
+def _plain_name(name: str) -> str:
+    return "".join(filter(str.isalnum, splitext(basename(name))[0]))[:_NAME_CHARACTERS]

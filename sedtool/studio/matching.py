@@ -1,0 +1,85 @@
+"""Which of a project's tasks stands for each wanted one. This reads no file and asks no server."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from sedtool.formats.audio_urls import link_key, local_path
+from sedtool.formats.label_studio.tasks import PATH, Task
+from sedtool.studio.identity import TaskIndex, Wanted, has_other_audio, is_upload
+
+
+@dataclass
+class Evidence:
+    """What the project's listing cannot tell."""
+
+    checksums: dict[str, str | None] = field(default_factory=dict)  # of what a link plays now, by link_key
+    has_moved: dict[object, bool] = field(default_factory=dict)  # a task's recording, by its link and SHA-256
+    taken: dict[int, object] = field(default_factory=dict)  # by task id, the place in this run that has it
+
+
+def match_tasks(wanted: Sequence[Wanted], index: TaskIndex, evidence: Evidence) -> list[Task | None]:
+    """Surer rules go first, for all that are wanted. So equal files each keep their own task."""
+    found = [unchanged_task(one, index) for one in wanted]
+    taken = evidence.taken | {task.id: one.place for one, task in zip(wanted, found, strict=True) if task}
+    moved_by_content: dict[object, Iterator[Task]] = {}
+
+    def has_moved(task: Task) -> bool:
+        return task.is_stale or evidence.has_moved.get((task.url, task.sha256), False)
+
+    def same_name(one: Wanted) -> Iterable[Task]:
+        named = index.with_content(one, same_file_name=True)
+        yield from (task for task in named if has_moved(task) or is_upload_of(task, one))
+        for task in index.uploaded_by_hand(one) if one.task.sha256 else ():
+            if evidence.checksums.get(link_key(task.url)) == one.task.sha256:
+                yield task
+
+    def renamed(one: Wanted) -> Iterable[Task]:
+        if one.task.content not in moved_by_content:
+            moved_by_content[one.task.content] = filter(has_moved, index.with_content(one))
+        return moved_by_content[one.task.content]
+
+    def replaced(one: Wanted) -> Iterable[Task]:
+        """A task whose audio is gone, and that nobody has worked on, may as well serve the new audio."""
+        return (task for task in displaced_tasks(one, index) if one.prediction and not task.is_worked_on)
+
+    for rule in (same_name, renamed, replaced):
+        for number, one in enumerate(wanted):
+            if not found[number]:
+                free = (task for task in rule(one) if taken.setdefault(task.id, one.place) == one.place)
+                found[number] = next(free, None)
+    return found
+
+
+def unchanged_task(wanted: Wanted, index: TaskIndex) -> Task | None:
+    """One with the same audio in the same place."""
+    linked = (t for t in index.at_link(wanted) if not (t.is_stale or has_other_audio(t, wanted.task)))
+    return next(linked, None) or next(iter(index.uploaded_from(wanted)), None)
+
+
+def displaced_tasks(wanted: Wanted, index: TaskIndex) -> list[Task]:
+    """Those that have its link, but were made for other audio."""
+    return [task for task in index.at_link(wanted) if task.id > 0 and has_other_audio(task, wanted.task)]
+
+
+def is_upload_of(task: Task, wanted: Wanted) -> bool:
+    """A recording's name has more or fewer folders in front, by what was named on the command line."""
+    ours, theirs = f"/{wanted.task.name}", f"/{task.name}"
+    return is_upload(task) and (ours.endswith(theirs) or theirs.endswith(ours))
+
+
+def link_conflict(wanted: Wanted, index: TaskIndex, evidence: Evidence) -> str | None:
+    """Why its link cannot be trusted to play it, where another task has that link."""
+    playing = evidence.checksums.get(link_key(wanted.task.url))
+    if playing == wanted.task.sha256:
+        return None
+    is_local = local_path(wanted.task.url) is not None
+    for task in displaced_tasks(wanted, index):
+        was_here = task.meta[PATH] == str(wanted.path) if PATH in task.meta else wanted.link_is_unique
+        if is_local and playing == task.sha256:
+            return f"its file has changed since, and is now the audio of task {task.id}; detect it again"
+        if playing == task.sha256 or not (is_local or was_here):
+            return (
+                f"its link is that of task {task.id}, which is for another recording. Give each folder its "
+                "own --url-prefix, or set --audio-root to the folder that the prefix stands for"
+            )
+    return None

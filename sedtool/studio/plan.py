@@ -1,0 +1,132 @@
+"""From what is wanted and what the project holds to the changes that are needed. All of it is pure."""
+
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+from sedtool.formats.audio_urls import link_key, local_path
+from sedtool.formats.json_stream import Json
+from sedtool.formats.label_studio.results import Prediction
+from sedtool.formats.label_studio.tasks import FOLDER, LEFT_OUT, OUTDATED, PATH, PUSH_KEY, STALE, Task
+from sedtool.formats.text import encode
+from sedtool.records import Failure
+from sedtool.studio.identity import TaskIndex, Wanted, has_other_audio, is_upload, place_of
+from sedtool.studio.layout import Layout
+from sedtool.studio.matching import Evidence, displaced_tasks, is_upload_of, link_conflict, match_tasks
+
+_OWN_KEYS = (PUSH_KEY, PATH, OUTDATED, LEFT_OUT, STALE)
+_PLACE_KEYS = ("recording", FOLDER, PATH)
+
+
+class Change(NamedTuple):
+    action: Literal["add", "update", "relink", "stale", "copy", "remove", "withdraw"]
+    task: Task  # with the link and meta that it is to have. An empty link is that of an upload yet to be made
+    wanted: Wanted | None = None
+    prediction: Prediction | None = None  # to copy or withdraw
+
+    @property
+    def name(self) -> str:
+        return (self.wanted or self).task.name
+
+    @property
+    def awaits_model(self) -> bool:
+        one = self.wanted
+        return self.action in ("add", "update") and bool(one and one.prediction and one.result is None)
+
+
+@dataclass
+class Plan:
+    changes: list[Change] = field(default_factory=list)
+    matches: list[tuple[Wanted, Task]] = field(default_factory=list)
+    linked: list[Wanted] = field(default_factory=list)  # whose links must play
+    skipped: list[str] = field(default_factory=list)  # why, for each that needs no change
+    failures: list[Failure] = field(default_factory=list)
+
+
+def plan_tasks(wanted: Sequence[Wanted], index: TaskIndex, evidence: Evidence, layout: Layout) -> Plan:
+    plan, usable = Plan(), []
+    for one in wanted:
+        if conflict := link_conflict(one, index, evidence):
+            plan.failures.append(Failure(one.recording, conflict))
+        else:
+            usable.append(one)
+    found = match_tasks(usable, index, evidence)
+    matched = {task.id for task in found if task}
+    for one, task in zip(usable, found, strict=True):
+        changes = [
+            Change("stale", replace(old, meta=old.meta | {STALE: True}), one)
+            for old in displaced_tasks(one, index)
+            if not (old.is_stale or old.id in matched) and evidence.taken.get(old.id, one.place) == one.place
+        ]
+        changes += _changes(one, task, layout)
+        plan.changes += changes
+        plan.matches += [(one, task)] if task else []
+        if task and task.id < 0:
+            plan.skipped.append("deleted in Label Studio (--restore sends them again)")
+        elif not changes:
+            plan.skipped.append("up to date")
+        if not (one.upload or (task and (task.id < 0 or is_upload(task)))):
+            plan.linked.append(one)
+    return plan
+
+
+def has_own(task: Task, version: str) -> bool:
+    """Whether the prediction that annotators get for this version is that version's, on this audio."""
+    prediction = task.newest(version)
+    return bool(prediction and is_recent(prediction, task) and not prediction.copied_from)
+
+
+def is_recent(prediction: Prediction, task: Task) -> bool:
+    return prediction.id is None or bool(prediction.id > task.meta.get(OUTDATED, 0))
+
+
+def is_outdated(task: Task, wanted: Wanted, layout: Layout) -> bool:
+    return has_other_audio(task, wanted.task) or any(map(layout.takes, task.meta.get(LEFT_OUT, ())))
+
+
+def _changes(wanted: Wanted, task: Task | None, layout: Layout) -> Iterator[Change]:
+    url = "" if wanted.upload else wanted.task.url
+    if task is None:
+        meta = _meta(wanted, layout) | {PUSH_KEY: wanted.push_key}
+        yield Change("add", Task(url, meta, other_data=wanted.task.other_data), wanted)
+        return
+    if task.id < 0:
+        return
+    if _is_elsewhere(task, wanted):
+        place = {name: value for name, value in _meta(wanted, layout).items() if name in _PLACE_KEYS}
+        place |= {PUSH_KEY: wanted.push_key} if PUSH_KEY in task.meta else {}
+        meta = _without(task.meta, (STALE, FOLDER, PATH)) | place
+        task = replace(task, url=task.url if is_upload(task) else url, meta=meta)
+        yield Change("relink", task, wanted)
+    outdated = is_outdated(task, wanted, layout)
+    if wanted.prediction and (outdated or not has_own(task, wanted.prediction.version)):
+        still_out = [label for label in task.meta.get(LEFT_OUT, ()) if not layout.takes(label)]
+        # Its place stays as noted, or naming another folder would cost a request for each task.
+        kept = _PLACE_KEYS if task.sha256 and not has_other_audio(task, wanted.task) else ()
+        meta = _without(task.meta, (LEFT_OUT, STALE)) | _without(_meta(wanted, layout, still_out), kept)
+        if outdated:
+            meta[OUTDATED] = max((prediction.id or 0 for prediction in task.predictions), default=0)
+        yield Change("update", replace(task, meta=meta), wanted)
+
+
+def _is_elsewhere(task: Task, wanted: Wanted) -> bool:
+    """Whether the task's recording has moved, or has come back."""
+    if link_key(task.url) == link_key(wanted.task.url):
+        return task.is_stale and not has_other_audio(task, wanted.task)
+    if not is_upload(task):
+        return True
+    return bool(task.sha256) and not is_upload_of(task, wanted) and place_of(task) != wanted.push_key
+
+
+def _meta(wanted: Wanted, layout: Layout, still_out: Iterable[str] = ()) -> Json:
+    meta = _without(wanted.task.meta, _OWN_KEYS)
+    if isinstance(name := meta.get("recording"), str):
+        meta["recording"] = encode(name).decode()
+    if wanted.path and (wanted.upload or local_path(wanted.task.url) is None):
+        meta[PATH] = encode(str(wanted.path)).decode()
+    left_out = {*still_out, *layout.left_out(wanted.result)}
+    return meta | ({LEFT_OUT: sorted(left_out)} if left_out else {})
+
+
+def _without(meta: Json, names: Container[str]) -> Json:
+    return {name: value for name, value in meta.items() if name not in names}
