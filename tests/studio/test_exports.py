@@ -68,6 +68,7 @@ def test_ticks_are_labels_without_times(read):
     assert (alone.tags, alone.events, alone.checked_s) == (("Rain", "Dog"), (), ())
     assert (beside.tags, labels_of(beside), beside.checked_s) == (("Rain", "Dog"), ["Dog"], WHOLE_RECORDING)
     assert (neither.tags, neither.events, neither.checked_s) == ((), (), WHOLE_RECORDING)
+    assert [one.checked_s for one in read(task(*ticks), task())] == [(), ()]
 
 
 def test_a_proposed_tick_goes_with_its_deleted_regions(read):

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
 from sedtool.annotations import WHOLE_RECORDING, Annotations
@@ -63,6 +63,9 @@ def annotations_of(tasks: Mapping[str, Task], source: str, as_predictions: bool)
         raise SedtoolError(f"{source} holds no predictions. {SNAPSHOT_REMEDY}")
     for doubt, places in doubts.items():
         warn(f"{source}: {plural(len(places), 'task')} ({first_few(places)}) {doubt}")
+    if any(one.tags for one in found) and not any(one.events for one in found):
+        # The project has only Choices, so a task with nothing ticked says no more about times than the rest.
+        return [replace(one, checked_s=()) for one in found]
     return found
 
 
@@ -124,7 +127,7 @@ def _annotations(task: Task, result: Result) -> Annotations:
             score = 1.0 if region.score is None else min(1.0, max(0.0, region.score))
             span = max(0.0, float(region.onset_s)), float(region.offset_s)
             events += [Event(label, *span, score) for label in region.labels]
-    # Ticks alone do not say when. With nothing ticked or drawn, no label is anywhere in the recording.
+    # Ticks alone do not say when.
     checked_s = () if result.tags and not result.regions else WHOLE_RECORDING
     return Annotations(
         _recording_name(task),
