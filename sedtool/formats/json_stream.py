@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import ijson
@@ -11,7 +12,7 @@ from sedtool.errors import SedtoolError
 Json = dict[str, Any]
 
 _DEEPEST = 100
-_NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+_CONTAINERS = {"start_map": dict, "start_array": list}
 # Python's json writes two things that would stop ijson: NaN, and the odd bytes of a name that is not UTF-8.
 _NOT_A_NUMBER = re.compile(r'":(?<=\w":)\s*(NaN|-?Infinity)')
 _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))")
@@ -19,37 +20,47 @@ _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))")
 
 def read_objects(texts: Iterable[str], name: str) -> Iterator[Json]:
     """From arrays of objects, single objects, or any number of either in a row, as `cat` joins them."""
-    builder, depth, count = ijson.ObjectBuilder(), 0, 0
-    has_begun = False
+    count, has_begun = 0, False
+    unfinished: list[Any] = []  # the object, and the objects and arrays that are open within it
+    key = None
 
     def fault(why: str) -> SedtoolError:
         place = f"{name}, after record {count}," if count else name
         return SedtoolError(f"{place} is not whole JSON: {why}. Export or write it again")
 
+    # ijson.items() cannot take both arrays and bare objects, and ijson.ObjectBuilder is slower than this.
     try:
-        for events in _events(texts):
-            for event, value in events:
-                if not depth and event != "start_map":
-                    if event not in _NESTING:
-                        raise fault(f"{value!r:.40} stands in place of an object")
-                    has_begun = True
-                    continue
-                builder.event(event, value)
-                if event in _NESTING:
-                    depth += _NESTING[event]
-                    if depth > _DEEPEST:
+        for event, value in chain.from_iterable(_events(texts)):
+            if event == "map_key":
+                key = value
+            elif not unfinished:
+                has_begun = True
+                if event == "start_map":
+                    unfinished.append({})
+                elif not event.endswith("_array"):
+                    raise fault(f"{value!r:.40} stands in place of an object")
+            elif event in ("end_map", "end_array"):
+                finished = unfinished.pop()
+                if not unfinished:
+                    yield finished
+                    count += 1
+            else:
+                parent = unfinished[-1]
+                if event in _CONTAINERS:
+                    unfinished.append(value := _CONTAINERS[event]())
+                    if len(unfinished) > _DEEPEST:
                         raise fault("it is nested too deep")
-                    if not depth:
-                        yield builder.value
-                        builder, count = ijson.ObjectBuilder(), count + 1
+                if type(parent) is dict:
+                    parent[key] = value
+                else:
+                    parent.append(value)
     except ijson.JSONError as error:
         said = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
         cause = said.partition("\n")[0].rstrip(".")  # the rest quotes the text, which may hold a signed URL
-        if "premature EOF" in cause and not (has_begun or depth or count):
-            raise SedtoolError(
-                f"{name} is empty; if it comes from `sedtool detect`, see why that stopped"
-            ) from None
-        raise fault("it is cut short" if "premature EOF" in cause else cause) from None
+        if "premature EOF" not in cause:
+            raise fault(cause) from None
+        empty = SedtoolError(f"{name} is empty; if it comes from `sedtool detect`, see why that stopped")
+        raise (fault("it is cut short") if has_begun else empty) from None
 
 
 def _events(texts: Iterable[str]) -> Iterator[list[tuple[str, Any]]]:

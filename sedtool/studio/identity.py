@@ -74,7 +74,8 @@ class TaskIndex:
 
     def _find(self, *key: object) -> list[Task]:
         """Oldest first, and the deleted last."""
-        return sorted(self._by_key.get(key, {}).values(), key=lambda task: (task.id < 0, task.id))
+        found = list(self._by_key[key].values()) if key in self._by_key else []
+        return sorted(found, key=lambda task: (task.id < 0, task.id)) if found[1:] else found
 
 
 def is_upload(task: Task) -> bool:
@@ -87,7 +88,7 @@ def place_of(task: Task) -> str:
 
 
 def has_other_audio(task: Task, other: Task) -> bool:
-    return bool(task.sha256 and other.sha256 and task.sha256 != other.sha256)
+    return task.sha256 != other.sha256 and bool(task.sha256 and other.sha256)
 
 
 def _keys(task: Task) -> list[tuple[object, ...]]:

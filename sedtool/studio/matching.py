@@ -52,8 +52,10 @@ def match_tasks(wanted: Sequence[Wanted], index: TaskIndex, evidence: Evidence) 
 
 def unchanged_task(wanted: Wanted, index: TaskIndex) -> Task | None:
     """One with the same audio in the same place."""
-    linked = (t for t in index.at_link(wanted) if not (t.is_stale or has_other_audio(t, wanted.task)))
-    return next(linked, None) or next(iter(index.uploaded_from(wanted)), None)
+    for task in index.at_link(wanted):
+        if not (task.is_stale or has_other_audio(task, wanted.task)):
+            return task
+    return next(iter(index.uploaded_from(wanted)), None)
 
 
 def displaced_tasks(wanted: Wanted, index: TaskIndex) -> list[Task]:

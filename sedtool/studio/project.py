@@ -75,7 +75,7 @@ def take_turn(client: Client, project: object) -> Iterator[None]:
 
     with ExitStack() as locks:
         with suppress(OSError):
-            lock = FileLock(cache_folder() / "locks" / digest(client.url, project))
+            lock = FileLock(cache_folder() / "locks" / digest(client.url, project), thread_local=False)
             try:
                 locks.enter_context(lock.acquire(timeout=0))
             except Timeout:

@@ -152,8 +152,11 @@ def _region(item: Json, number: int) -> Region:
 def _names(value: Json, number: int) -> tuple[str, ...]:
     """A Taxonomy gives each name as its path from the top, and the leaf is the label."""
     given = value.get("labels") or value.get("choices") or value.get("taxonomy") or []
-    names = [n[-1] if n and type(n) is list else n for n in given] if type(given) is list else [None]
-    for name in names:
+    names = []
+    for path in given if type(given) is list else [None]:
+        name = path[-1] if path and type(path) is list else path
         if type(name) not in (str, int):
             raise RecordingError(f"result {number} has the labels {given!r:.60}; give a list of names")
-    return tuple(filter(None, map(str, names)))
+        if name != "":
+            names.append(str(name))
+    return tuple(names)
