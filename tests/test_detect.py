@@ -72,9 +72,8 @@ def test_tasks_are_what_label_studio_needs(sedtool):
 def test_the_bytes_do_not_depend_on_how_the_work_is_split(sedtool):
     common = ("detect", *STARTER, "--no-cache", "--keep", "all")
     files = sorted(SAMPLE_AUDIO.glob("*.[fmow]*[c3gva]"), reverse=True)
-    assert (
-        sedtool(*common, SAMPLE_AUDIO).out == sedtool(*common, *files, "--threads", 3, "--batch-size", 1).out
-    )
+    split = sedtool(*common, *files, "--threads", 3, "--batch-size", 1).out
+    assert sedtool(*common, *reversed(files)).out == split
 
 
 def test_a_recording_with_no_events_is_still_there(sedtool, tmp_path):

@@ -27,11 +27,7 @@ from sedtool.wording import plural
 if TYPE_CHECKING:
     from sedtool.studio.push import Outcome
 
-_SUMMARIES = {
-    "add": "{}",
-    "update": "a new prediction for {}",
-    "relink": "a new link for {}",
-}
+_SENT = {"add": "{}", "update": "a new prediction for {}", "relink": "a new link for {}"}
 
 
 def push(
@@ -123,12 +119,8 @@ def _are_tasks(inputs: Inputs) -> bool:
 def _summary(outcome: "Outcome", url: str, title: str, dry_run: bool) -> str:
     counts = Counter[str](change.action for change in outcome.changes)
     place = f"{url}/projects/{outcome.project_id}" if outcome.project_id else f"a new project, {title!r}"
-    if parts := [
-        text.format(plural(counts[action], "task")) for action, text in _SUMMARIES.items() if counts[action]
-    ]:
+    if parts := [text.format(plural(counts[kind], "task")) for kind, text in _SENT.items() if counts[kind]]:
         return f"{'would send' if dry_run else 'sent'} {' and '.join(parts)} to {place}"
-    return (
-        f"no task to send, but {'would tidy' if dry_run else 'tidied'} {place}"
-        if counts or outcome.shown_version
-        else "nothing new"
-    )
+    if counts or outcome.shown_version:
+        return f"{'would change' if dry_run else 'changed'} {place}, with nothing to send"
+    return "nothing new"

@@ -63,8 +63,8 @@ class TaskIndex:
     def at_link(self, wanted: Wanted) -> list[Task]:
         return self._find("link", link_key(wanted.task.url), wanted.task.span)
 
-    def with_content(self, wanted: Wanted, same_file_name: bool = False) -> list[Task]:
-        return self._find("content", wanted.task.content, *[basename(wanted.task.name)] * same_file_name)
+    def with_content(self, content: object, *file_name: str) -> list[Task]:
+        return self._find("content", content, *file_name)
 
     def uploaded_from(self, wanted: Wanted) -> list[Task]:
         return self._find("upload", digest(str(wanted.path)), wanted.task.content)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from posixpath import basename
 
 from sedtool.formats.audio_urls import link_key, local_path
 from sedtool.formats.label_studio.tasks import PATH, Task
@@ -21,28 +23,34 @@ def match_tasks(wanted: Sequence[Wanted], index: TaskIndex, evidence: Evidence) 
     """Surer rules go first, for all that are wanted. So equal files each keep their own task."""
     found = [unchanged_task(one, index) for one in wanted]
     taken = evidence.taken | {task.id: one.place for one, task in zip(wanted, found, strict=True) if task}
-    moved_by_content: dict[object, Iterator[Task]] = {}
 
-    def has_moved(task: Task) -> bool:
-        return task.is_stale or evidence.has_moved.get((task.url, task.sha256), False)
+    @cache
+    def uploads(content: object, file_name: str) -> list[Task]:
+        return list(filter(is_upload, index.with_content(content, file_name)))
 
-    def same_name(one: Wanted) -> Iterable[Task]:
-        named = index.with_content(one, same_file_name=True)
-        yield from (task for task in named if has_moved(task) or is_upload_of(task, one))
+    @cache
+    def moved(content: object, *file_name: str) -> Iterator[Task]:
+        """Each is offered once, or many equal files would take quadratic time."""
+        tasks = index.with_content(content, *file_name)
+        return (task for task in tasks if task.is_stale or evidence.has_moved.get((task.url, task.sha256)))
+
+    def uploaded(one: Wanted) -> Iterable[Task]:
+        yield from (t for t in uploads(one.task.content, basename(one.task.name)) if is_upload_of(t, one))
         for task in index.uploaded_by_hand(one) if one.task.sha256 else ():
             if evidence.checksums.get(link_key(task.url)) == one.task.sha256:
                 yield task
 
+    def in_another_folder(one: Wanted) -> Iterable[Task]:
+        return moved(one.task.content, basename(one.task.name))
+
     def renamed(one: Wanted) -> Iterable[Task]:
-        if one.task.content not in moved_by_content:
-            moved_by_content[one.task.content] = filter(has_moved, index.with_content(one))
-        return moved_by_content[one.task.content]
+        return moved(one.task.content)
 
     def replaced(one: Wanted) -> Iterable[Task]:
         """A task whose audio is gone, and that nobody has worked on, may as well serve the new audio."""
         return (task for task in displaced_tasks(one, index) if one.prediction and not task.is_worked_on)
 
-    for rule in (same_name, renamed, replaced):
+    for rule in (uploaded, in_another_folder, renamed, replaced):
         for number, one in enumerate(wanted):
             if not found[number]:
                 free = (task for task in rule(one) if taken.setdefault(task.id, one.place) == one.place)

@@ -24,7 +24,7 @@ def survey(
             if link_key(url) not in evidence.checksums:
                 evidence.checksums[link_key(url)] = _checksum(url, client, urls)
     for one in {one.task.content: one for one in unmatched}.values():
-        for task in index.with_content(one):
+        for task in index.with_content(one.task.content):
             if task.id not in evidence.taken and (task.url, task.sha256) not in evidence.has_moved:
                 evidence.has_moved[task.url, task.sha256] = _has_moved(task, one, client, urls)
 

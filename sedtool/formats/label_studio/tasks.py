@@ -12,7 +12,7 @@ DATA_KEY = "audio"
 # In a task's meta, beside "recording", "duration_s" and "sha256":
 FOLDER = "folder"  # that the user named and that holds the recording, as a path below the document root
 SPAN = "span_s"  # the onset and offset within the recording, for a task that is only a piece of it
-# What push notes in a task's meta. Projects keep these for years, so their meanings must not change.
+# What push notes in a task's meta. Projects keep these, so their meanings must not change.
 PUSH_KEY = "sedtool_key"  # only on tasks that push made: a digest of the link, or of an upload's path
 PATH = "sedtool_path"  # of the recording on the pushing machine, unless the link gives it
 OUTDATED = "sedtool_outdated"  # predictions up to this id are for earlier audio, or lack labels
