@@ -6,6 +6,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 
+from filelock import FileLock, Timeout
+
 from sedtool.errors import SedtoolError
 from sedtool.events.names import fold
 from sedtool.formats.json_stream import Json
@@ -71,8 +73,6 @@ def create_project(client: Client, title: str, config: str) -> int:
 @contextmanager
 def take_turn(client: Client, project: object) -> Iterator[None]:
     """Runs that this lock cannot reach may send a task twice, which is then taken back."""
-    from filelock import FileLock, Timeout
-
     with ExitStack() as locks:
         with suppress(OSError):
             lock = FileLock(cache_folder() / "locks" / digest(client.url, project), thread_local=False)

@@ -16,7 +16,7 @@ from sedtool.studio.batches import BATCH_TASKS
 from sedtool.studio.client import Client
 from sedtool.studio.config import labeling_config
 from sedtool.studio.deletions import DeletionNote
-from sedtool.studio.identity import Wanted
+from sedtool.studio.identity import TaskIndex, Wanted
 from sedtool.studio.layout import Layout
 from sedtool.studio.listing import Listing, chunks
 from sedtool.studio.matching import Evidence, displaced_tasks
@@ -105,7 +105,7 @@ class Session:
 
     def send(self, wanted: Sequence[Wanted]) -> list[Wanted]:
         """Returns those that need a model first, to be sent again with its result."""
-        plan, dry_run = self._plan(wanted), self.settings.dry_run
+        plan, index, dry_run = self._plan(wanted), self.listing.index, self.settings.dry_run
         self.wanted |= {one.place: one for one in wanted}
         self.evidence.taken |= {task.id: one.place for one, task in plan.matches}
         for failure in plan.failures:
@@ -117,8 +117,7 @@ class Session:
         due = [(c, c.wanted) for c in plan.changes if c.wanted and (dry_run or not c.awaits_model)]
         for some in chunks(due, _BATCH_UPLOADS if self.settings.audio.upload else BATCH_TASKS):
             if not dry_run:
-                again = partial(self._due_changes, list({one.place: one for _, one in some}.values()))
-                self._applier.apply(again, self.layout)
+                self._applier.apply(partial(self._still_due, some, index), self.layout)
             for change, one in some:
                 if cause := self._applier.failed_uploads.get(one.place):
                     self.on_failure(Failure(one.recording, cause))
@@ -154,5 +153,9 @@ class Session:
                 if not self.client.send("GET", "tasks/", project=self.project_id, page_size=1)["total"]:
                     self.client.send("DELETE", f"projects/{self.project_id}")
 
-    def _due_changes(self, wanted: Sequence[Wanted]) -> list[Change]:
-        return [change for change in self._plan(wanted).changes if not change.awaits_model]
+    def _still_due(self, due: Sequence[tuple[Change, Wanted]], planned_on: TaskIndex) -> list[Change]:
+        """A plan holds until the project is listed again."""
+        if self.listing.index is planned_on:
+            return [change for change, _ in due]
+        plan = self._plan(list({one.place: one for _, one in due}.values()))
+        return [change for change in plan.changes if not change.awaits_model]
