@@ -2,7 +2,7 @@
 
 from sedtool.api import Detector, Options, RecordingsFailed, detect
 from sedtool.errors import SedtoolError
-from sedtool.records import AudioFacts, Detection, Event, Failure, Recording, Scores
+from sedtool.records import AudioFacts, Detection, Event, Failure, Recording, RunnerUp, Scores
 
 __all__ = [
     "AudioFacts",
@@ -13,6 +13,7 @@ __all__ = [
     "Options",
     "Recording",
     "RecordingsFailed",
+    "RunnerUp",
     "Scores",
     "SedtoolError",
     "detect",

@@ -27,7 +27,7 @@ class Options(TypedDict, total=False):
     channel: int | None
     cache: bool
     threshold: float | None
-    keep: Keep
+    keep: Keep | None
     smooth_s: float
     min_duration_s: float
     merge_gap_s: float

@@ -47,7 +47,8 @@ class Pipeline:
 
     def _detect(self, scored: Scored) -> Detection:
         recording, audio, scores = scored
-        return Detection(recording, audio, self.find_events(scores), self.model_version, scores)
+        events, left_out = self.find_events.find(scores)
+        return Detection(recording, audio, events, self.model_version, scores, left_out)
 
 
 def with_warnings(result: Detection | Failure) -> Detection | Failure:

@@ -98,11 +98,20 @@ class Scores:
 
 
 @dataclass(frozen=True, slots=True)
+class RunnerUp:
+    """Another label for the same sound, which lost."""
+
+    label: str
+    confidence: float
+
+
+@dataclass(frozen=True, slots=True)
 class Event:
     label: str
     onset_s: float
     offset_s: float
     confidence: float = 1.0
+    runners_up: tuple[RunnerUp, ...] = field(default=(), compare=False)  # the surest first
 
     def __post_init__(self) -> None:
         if not (0 <= self.onset_s < self.offset_s and 0 <= self.confidence <= 1):
@@ -122,6 +131,7 @@ class Detection:
     events: tuple[Event, ...]
     model_version: str
     scores: Scores | None = field(default=None, repr=False, compare=False)
+    repeats_left_out: int = 0  # how many more events `keep="all"` would give
 
 
 @dataclass(frozen=True, slots=True)

@@ -72,12 +72,11 @@ def test_nothing_drifts_over_an_hour(tmp_path, suffix):
     rate = 11_025
     samples = np.zeros(3600 * rate, np.float32)
     samples[3599 * rate] = 0.9
-    path = tmp_path / f"hour.{suffix}"
-    write(path, samples, rate) if suffix == "wav" else encode(path, samples, CODECS[suffix], rate, 32_000)
+    with soundfile.SoundFile(path := tmp_path / f"hour.{suffix}", "w", rate, 1) as file:
+        for minute in samples.reshape(60, -1):
+            file.write(minute)
     decoded = load_mono(path)
-    assert (
-        0 <= len(decoded) - 3600 * RATE <= (0.05 * RATE if suffix == "mp3" else 0)
-    )  # its last frame's padding
+    assert len(decoded) == 3600 * RATE
     assert abs(decoded.argmax() - 3599 * RATE) <= 2
 
 

@@ -7,29 +7,31 @@ import numpy as np
 from sedtool.audio.stream import BLOCK_SAMPLES, regroup
 from sedtool.records import Floats
 
-_SLICE_S = 0.1
+_SLICE_S = 0.25
 
 
 def without_offset(blocks: Iterable[Floats], rate_hz: int, channels: int) -> Iterator[Floats]:
-    """Subtracts a line from each slice's mean to the next, so that an offset may drift.
+    """Subtracts straight lines between the means around the slices' ends, so that an offset may drift.
 
     SciPy's high-pass filters take longer to import than a short recording takes to detect.
     """
-    slice_frames = round(_SLICE_S * rate_hz)
-    ramp = np.linspace(0, 1, slice_frames, dtype=np.float32)
-    lines, taper = np.stack([1 - ramp, ramp]), _taper(slice_frames)
-    previous: Floats | None = None
-    for block, _ in regroup(blocks, slice_frames * max(1, BLOCK_SAMPLES // (slice_frames * channels))):
-        by_channel, whole = np.ascontiguousarray(block.T), len(block) // slice_frames
-        means = by_channel[:, : whole * slice_frames].reshape(channels, whole, slice_frames) @ taper
-        if previous is None:
-            previous = means[:, :1] if whole else by_channel @ _taper(len(block))[:, None]
-        means = np.hstack([previous, means])
-        previous = means[:, -1:]
-        # A last, partial slice is too short to have a mean of its own.
-        ends = np.stack([means, np.hstack([means[:, 1:], previous])], axis=2)
-        offsets = (ends.reshape(-1, 2) @ lines).reshape(channels, -1)[:, : len(block)]
-        yield np.subtract(by_channel, offsets, out=offsets).T
+    size = round(_SLICE_S * rate_hz)
+    ramp = np.linspace(0, 1, size, dtype=np.float32)
+    lines, halves = np.stack([1 - ramp, ramp]), _taper(2 * size).reshape(2, size).T
+    piece_frames = size * max(2, BLOCK_SAMPLES // (size * channels))
+    start: Floats | None = None  # the offset where a piece starts
+    # Each piece's last slice only lends its samples to the mean before it.
+    for piece, is_last in regroup(blocks, piece_frames, overlap=size):
+        samples, whole = np.ascontiguousarray(piece.T), len(piece) // size
+        if start is None:
+            start = samples[:, :size] @ _taper(min(size, len(piece)))[:, None]
+        shares = samples[:, : whole * size].reshape(channels, whole, size) @ halves
+        means = np.hstack([start, shares[:, :-1, 0] + shares[:, 1:, 1]])
+        start = means[:, -1:]
+        means = np.hstack([means, start, start])  # the last offset holds to the recording's end
+        offsets = np.stack([means[:, :-1], means[:, 1:]], axis=2).reshape(-1, 2) @ lines
+        offsets = offsets.reshape(channels, -1)[:, : len(piece) if is_last else len(piece) - size]
+        yield np.subtract(samples[:, : offsets.shape[1]], offsets, out=offsets).T
 
 
 def _taper(frames: int) -> Floats:

@@ -51,7 +51,7 @@ def detect(
     \b
     Example:
       sedtool detect recordings/ > tasks.json
-      sedtool detect night.wav --label Dog --keep all --format csv
+      sedtool detect night.wav --label Dog --format csv
     """
     from sedtool.result_files import ResultFiles
 
@@ -60,6 +60,7 @@ def detect(
     if output and output.suffix.lower() in AUDIO_SUFFIXES:  # as after `-o *.wav`
         raise SedtoolError(f"{output} is named like a recording; choose another output file")
     form = _choose_format(format_name, output, tags)
+    rule = rule.for_tasks() if form.has_urls else rule
     with open_pipeline(model, rule, cluster, with_scores=bool(save_scores)) as pipeline:
         recordings = inputs.recordings(report, outputs)
         if form.holds_one_recording and len(recordings) > 1 and not out_dir:

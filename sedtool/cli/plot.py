@@ -46,7 +46,7 @@ def plot(
     \b
     Example:
       sedtool plot street.ogg -o street.png --reference labels.tsv
-      sedtool plot night.wav -o dawn.svg --start 4:30:00 --end 4:31:00 --keep all
+      sedtool plot night.wav -o dawn.svg --start 4:30:00 --end 4:31:00
     """
     from sedtool.formats.readers.matching import match_recordings
     from sedtool.pipeline import Pipeline

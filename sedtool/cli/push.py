@@ -80,7 +80,7 @@ def push(
     with ExitStack() as resources:
         source: Recordings | TaskFiles = TaskFiles(inputs.paths)
         if not _are_tasks(inputs):
-            pipeline = resources.enter_context(open_pipeline(model, rule, cluster))
+            pipeline = resources.enter_context(open_pipeline(model, rule.for_tasks(), cluster))
             source = Recordings(inputs.recordings(report), pipeline, partial(report.detections, pipeline.run))
         elif inputs.shard != Inputs.shard:
             raise SedtoolError("these tasks are made already; give --shard to detect")

@@ -22,7 +22,7 @@ class Report:
     def __init__(self) -> None:
         self.done = self.failed = 0
         self._counts: Counter[str] = Counter()
-        self._audio_s, self._events = 0.0, 0
+        self._audio_s, self._events, self._repeats_left_out = 0.0, 0, 0
         self._started = time.monotonic()
 
     def fail(self, failure: Failure) -> None:
@@ -52,6 +52,7 @@ class Report:
             self.done += 1
             self._audio_s += duration_s
             self._events += len(result.events)
+            self._repeats_left_out += result.repeats_left_out
             yield result
         end_progress()
         self.stop_if_all_failed()
@@ -71,7 +72,10 @@ class Report:
         """Prints the one-line summary, and exits with 1 or 2 if recordings failed."""
         self.stop_if_all_failed()
         counts = {**self._counts, "failed": self.failed}
-        note("; ".join([summary, *(f"{count:,} {state}" for state, count in counts.items() if count)]))
+        parts = [summary, *(f"{count:,} {state}" for state, count in counts.items() if count)]
+        if self._repeats_left_out:
+            parts.append(f"{plural(self._repeats_left_out, 'repeat')} left out (--keep all keeps them)")
+        note("; ".join(parts))
         if self.failed:
             raise Exit(1)
 

@@ -1,25 +1,40 @@
-"""From scores to events: whether a label is there, then where, then which events to keep."""
+"""From scores to events: whether a label is there, where, under which name, and which events to keep."""
 
 from dataclasses import replace
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from sedtool.audioset import NON_EVENTS
-from sedtool.events.clutter import collapse, keep_strongest_labels, keep_top, narrower_labels
+from sedtool.events.competition import Competition
 from sedtool.events.edges import sharpen
+from sedtool.events.hysteresis import Hysteresis
+from sedtool.events.ontology import Ontology
+from sedtool.events.pauses import split
 from sedtool.events.rule import EventRule
-from sedtool.events.spans import SLACK_S, Curves, merge
+from sedtool.events.salience import is_digital_silence
+from sedtool.events.selection import group_by_label, keep_top, merge, strongest_labels
+from sedtool.events.spans import CONFIDENCE_DECIMALS, SLACK_S, Curves
 from sedtool.events.vocabulary import Source, choose_sources
 from sedtool.models.spec import EventDefaults
 from sedtool.records import Event, Scores
 from sedtool.store.identity import digest
 
-_CONFIDENCE_DECIMALS = 4
-_HOLD_SHARE = 0.5  # a dip that stays over this share of the threshold does not split an event
+_TOP_EVERY_S = 60
+
+_Heard: TypeAlias = dict[str, list[Source]]  # the sources that reach their thresholds, by label
+
+
+class Found(NamedTuple):
+    events: tuple[Event, ...]  # by onset, then offset, then label
+    repeats_left_out: int  # how many more `keep="all"` would give
 
 
 class EventFinder:
-    """Checks the rule's label names when it is made, so that a mistake shows before a model loads."""
+    """Checks the rule's label names when it is made, so that a mistake shows before a model loads.
+
+    Without `exact_times`, it finds the same asked-for labels, sooner.
+    """
 
     def __init__(
         self,
@@ -27,53 +42,99 @@ class EventFinder:
         model_labels: tuple[str, ...],
         defaults: EventDefaults,
         *,
-        sharpens: bool = True,
+        exact_times: bool = True,
     ) -> None:
-        self._sharpens = sharpens and not rule.plain
-        self.rule, self._defaults = rule, EventDefaults(defaults.threshold) if rule.plain else defaults
-        self.sources = choose_sources(rule, model_labels, defaults.threshold)
-        self.labels = tuple(dict.fromkeys(source.label for source in self.sources))
-        self._columns = np.array([source.column for source in self.sources])
+        self.rule, self._defaults = rule, defaults
+        self._refines = exact_times and not rule.plain
+        # Labels that the user asked for are never dropped.
+        self._declutters = not (rule.plain or rule.labels or rule.label_map)
+        sources = choose_sources(rule, model_labels, defaults.threshold)
+        self.sources = tuple(s for s in sources if not (self._declutters and s.label in NON_EVENTS))
+        self._columns = np.array([source.column for source in self.sources], np.intp)
         self._thresholds = np.array([source.threshold for source in self.sources], np.float32)
-        if not (rule.plain or rule.labels or rule.label_map):
-            self._thresholds[[source.label in NON_EVENTS for source in self.sources]] = np.inf
-        behind: dict[str, set[str]] = {}
-        for source in self.sources if rule.collapse else ():
-            behind.setdefault(source.label, set()).add(model_labels[source.column])
-        self._narrower = narrower_labels(behind)
+        self._model_labels: dict[str, frozenset[str]] = {}
+        for source in self.sources:
+            names = self._model_labels.get(source.label, frozenset())
+            self._model_labels[source.label] = names | {model_labels[source.column]}
+        self.labels = tuple(self._model_labels)
+        self._ontology = Ontology(model_labels)
+        self._compete: Competition | None = None
+        if self._declutters or rule.collapse:
+            thresholds = {source.label: source.threshold for source in self.sources}
+            self._compete = Competition(
+                self._ontology,
+                self._model_labels,
+                thresholds,
+                is_tagger=defaults.is_tagger,
+                relatives_only=not self._declutters,
+            )
 
     @property
     def identity(self) -> str:
         """The same for rules that find the same events, however their labels were spelled or ordered."""
-        sources = zip(self.sources, self._thresholds.tolist(), strict=True)
-        options = replace(self.rule, threshold=None, labels=(), exclude=(), label_map=()).changed_options()
-        return digest(sorted((source.label, source.column, least) for source, least in sources), options)
+        rule = replace(self.rule, threshold=None, labels=(), exclude=(), label_map=(), keep=None)
+        sources = sorted((source.label, source.column, source.threshold) for source in self.sources)
+        return digest(sources, self._declutters, self.rule.keeps_top, rule.changed_options())
 
     def __call__(self, scores: Scores) -> tuple[Event, ...]:
-        """By onset, then offset, then label."""
-        events = self._every_event(scores)
-        if self.rule.keep == "top":
-            events = keep_top(events)
-        if self.rule.collapse:
-            events = collapse(events, self._narrower)
-        if self.rule.max_labels:
-            events = keep_strongest_labels(events, self.rule.max_labels)
-        return tuple(sorted(events, key=lambda event: (event.onset_s, event.offset_s, event.label)))
+        return self.find(scores).events
 
-    def _every_event(self, scores: Scores) -> list[Event]:
+    def find(self, scores: Scores) -> Found:
         heard = self._heard(scores)
-        labels, curves = list(heard), Curves(scores, list(heard.values()), self.rule.smooth_s)
-        spans = list(curves.spans(self._defaults, 1 if self.rule.plain else _HOLD_SHARE))
-        spans = sharpen(spans, curves) if self._sharpens else spans
-        events = []
-        for label, onset_s, offset_s, peak in merge(spans, self.rule.merge_gap_s):
-            offset_s = min(offset_s, scores.duration_s)
-            if offset_s > onset_s and offset_s - onset_s >= self.rule.min_duration_s - SLACK_S:
-                events.append(Event(labels[label], onset_s, offset_s, round(peak, _CONFIDENCE_DECIMALS)))
-        return events
+        bouts = self._bouts(scores, heard)
+        bouts, every = self._split(bouts, scores, heard) if self._refines else (bouts, bouts)
+        kept = every
+        if self.rule.keeps_top:
+            stretches = 1 if self.rule.plain else max(1, round(scores.duration_s / _TOP_EVERY_S))
+            kept = keep_top(bouts, _TOP_EVERY_S, stretches)
+        if self.rule.max_labels:
+            labels = strongest_labels(kept, self.rule.max_labels)
+            kept, every = ([event for event in events if event.label in labels] for events in (kept, every))
+        ordered = sorted(kept, key=lambda event: (event.onset_s, event.offset_s, event.label))
+        return Found(tuple(ordered), max(0, len(every) - len(kept)))
 
-    def _heard(self, scores: Scores) -> dict[str, list[Source]]:
-        heard: dict[str, list[Source]] = {}
+    def _bouts(self, scores: Scores, heard: _Heard) -> list[Event]:
+        """As the scores show them, in which quick repeats run together."""
+        hysteresis = Hysteresis() if self.rule.plain else Hysteresis.of(self._defaults, scores.step_s)
+        labels, curves = list(heard), Curves(scores, list(heard.values()), self.rule.smooth_s, hysteresis)
+        spans = list(curves.spans())
+        events = self._tidied(
+            [
+                Event(
+                    labels[label],
+                    onset_s,
+                    min(offset_s, scores.duration_s),
+                    round(peak, CONFIDENCE_DECIMALS),
+                )
+                for label, onset_s, offset_s, peak in (sharpen(spans, curves) if self._refines else spans)
+                if onset_s < scores.duration_s
+            ]
+        )
+        if self._refines:
+            events = [
+                e
+                for e in events
+                if self._model_labels[e.label] & NON_EVENTS or not is_digital_silence(e, scores)
+            ]
+        return self._compete(events, scores) if self._compete else events
+
+    def _split(self, bouts: list[Event], scores: Scores, heard: _Heard) -> tuple[list[Event], list[Event]]:
+        """The bouts without silence at their ends, and all their parts."""
+        rhythms = {label: self._ontology.rhythm(self._model_labels[label]) for label in group_by_label(bouts)}
+        found = [split(bout, scores, heard[bout.label], rhythms[bout.label]) for bout in bouts]
+        parts = [part for _, some in found for part in some]
+        if self.rule.merge_gap_s:  # repeats may touch, so they are joined only on request
+            parts = merge(parts, self.rule.merge_gap_s)
+        return self._long_enough([bout for bout, _ in found]), self._long_enough(parts)
+
+    def _tidied(self, events: list[Event]) -> list[Event]:
+        return self._long_enough(merge(events, self.rule.merge_gap_s))
+
+    def _long_enough(self, events: list[Event]) -> list[Event]:
+        return [event for event in events if event.duration_s >= self.rule.min_duration_s - SLACK_S]
+
+    def _heard(self, scores: Scores) -> _Heard:
+        heard: _Heard = {}
         for index in np.flatnonzero(scores.values.max(axis=0)[self._columns] >= self._thresholds).tolist():
             heard.setdefault(self.sources[index].label, []).append(self.sources[index])
         return heard

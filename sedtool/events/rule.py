@@ -1,8 +1,8 @@
 """The settings that turn scores into events."""
 
 import math
-from dataclasses import dataclass, field, fields
-from typing import Literal, get_args
+from dataclasses import dataclass, field, fields, replace
+from typing import Literal, Self, get_args
 
 from sedtool.errors import SedtoolError
 
@@ -22,7 +22,7 @@ class MapRow:
 @dataclass(frozen=True)
 class EventRule:
     threshold: float | None = None  # None: the model's own
-    keep: Keep = "top"
+    keep: Keep | None = None  # None: the top event with `plain` and in tasks, and otherwise all
     smooth_s: float = 0.0
     min_duration_s: float = 0.0
     merge_gap_s: float = 0.0
@@ -32,6 +32,14 @@ class EventRule:
     plain: bool = False
     collapse: bool = False
     max_labels: int | None = None
+
+    @property
+    def keeps_top(self) -> bool:
+        return self.keep == "top" or (self.keep is None and self.plain)
+
+    def for_tasks(self) -> Self:
+        """Annotators check a few regions, where a table is for counting."""
+        return replace(self, keep=self.keep or "top")
 
     def changed_options(self) -> dict[str, object]:
         """Those that differ from their defaults, so that a new option leaves model versions as they were."""
@@ -47,7 +55,7 @@ class EventRule:
     def __post_init__(self) -> None:
         if self.threshold is not None and not 0 <= self.threshold <= 1:
             raise SedtoolError(f"threshold is {self.threshold}; give a score from 0 to 1")
-        if self.keep not in get_args(Keep):
+        if self.keep not in (None, *get_args(Keep)):
             raise SedtoolError(f"keep is {self.keep!r}; choose from {', '.join(get_args(Keep))}")
         if self.max_labels is not None and self.max_labels < 1:
             raise SedtoolError(f"max labels is {self.max_labels}; give 1 or more")

@@ -134,7 +134,8 @@ class Batcher:
 
     def _score(self, batch: list[_Job]) -> list[Arrays]:
         mel_powers = [self._mel_power(job.window) for job in batch]
-        features = self._network.features(mel_powers)
+        gains = (10 ** (job.window.gain_db / 10) for job in batch)
+        features = self._network.features([x * gain for x, gain in zip(mel_powers, gains, strict=True)])
         scores, results = self._network.head(features), []
         for job, mel_power, *by_step in zip(batch, mel_powers, features, scores, strict=True):
             frames, steps = job.window.kept(self._spec.hop_samples), job.window.kept(self._spec.step_samples)

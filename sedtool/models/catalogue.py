@@ -15,7 +15,7 @@ def _efficientat(name: str, summary: str, file_name: str, size_bytes: int, sha25
         module="sedtool.models.efficientat",
         weights=Download(file_name, url, size_bytes, sha256),
         labels=audioset.LABELS,
-        events=EventDefaults(0.21),
+        events=EventDefaults(0.21, is_tagger=True),
         step_frames=32,
         window_steps=48,
         context_steps=6,
@@ -38,7 +38,7 @@ _SPECS = (
             },
         ),
         labels=audioset.LABELS,
-        events=EventDefaults(0.1),
+        events=EventDefaults(0.1, is_tagger=True),
         step_frames=32,
         window_steps=255,  # with its gap, a window fills the network's pieces exactly
         context_steps=5,
@@ -71,7 +71,7 @@ _SPECS = (
         labels=audioset.STRONG_LABELS,
         # Not tuned. The authors show thresholds of 0.1, 0.2 and 0.5 after a median over 9 steps, which
         # keeps runs of 5 steps and fills pauses of 4.
-        events=EventDefaults(0.2, evidence_steps=5, pause_steps=4),
+        events=EventDefaults(0.2, evidence_s=0.2, pause_s=0.16, spread_s=0.16),
         step_frames=4,
         window_steps=250,
         context_steps=0,
@@ -102,10 +102,11 @@ _SPECS = (
             "Tick-tock",
             "Glass",
         ),
-        events=EventDefaults(0.2, evidence_steps=3, pause_steps=8, spread_steps=24),
+        events=EventDefaults(0.2, pause_s=0.64),
         step_frames=8,
         window_steps=1024,
         context_steps=54,
+        least_level_db=-40,  # it was trained on quiet copies too
     ),
 )
 MODELS = {spec.name: spec for spec in _SPECS}

@@ -22,8 +22,8 @@ _FRAME_MULTIPLE, _LEAST_LAST_STEP_FRAMES = 4, 8
 # Chosen on the tuning scenes; see docs/accuracy.md.
 _GATE_STEPS = 16
 _POOL_STEPS = 4
-_PRIOR_SHARE, _HIGHEST_PRIOR = 0.8, 2.0
-_CROWDING_POWER, _LEAST_CROWDING = 0.8, 0.25
+_PRIOR_SHARE = 0.8
+_CROWDING_POWER, _LEAST_CROWDING = 0.65, 0.25
 _FAINTEST_SCORE = 1e-12
 
 
@@ -40,7 +40,7 @@ class EfficientAT:
         self._net = MobileNet(state, backend)
         self._hidden, self._output = (linear_weights(state, f"classifier.{n}", device) for n in (2, 5))
         priors = self._classify(torch.zeros(self._hidden[0].shape[1], device=device)).logit()
-        self._priors = _PRIOR_SHARE * (priors - priors.median()).clamp(max=_HIGHEST_PRIOR)
+        self._priors = _PRIOR_SHARE * (priors - priors.median())
 
     def features(self, mel_powers: Sequence[Tensor]) -> list[Tensor]:
         """Each step's twice over: with gates that hear nearby steps, then with gates that hear them all."""

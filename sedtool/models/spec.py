@@ -19,9 +19,10 @@ class EventDefaults:
     """How a model's scores are read as events. `--plain` takes only the threshold."""
 
     threshold: float
-    evidence_steps: int = 1  # an event needs the mean of this many steps to reach the threshold
-    pause_steps: int = 0  # a pause up to this long does not end it
-    spread_steps: int = 0  # it takes in up to this many weaker steps on each side
+    is_tagger: bool = False  # it learned from whole clips, so some of what it places in time is not there
+    evidence_s: float = 0.24  # the mean score over this long must reach the threshold
+    pause_s: float = 1.0  # a pause up to this long does not end an event
+    spread_s: float = 1.92  # how far it may spread over weaker scores
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class ModelSpec:
     rate_hz: int = 32_000
     fft_samples: int = 1024
     hop_samples: int = 320
+    least_level_db: float = -20  # a recording whose loud moments are under this level is raised to it
     gains_from_reduced_precision: bool = False
 
     @property

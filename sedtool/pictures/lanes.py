@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from sedtool.annotations import WHOLE_RECORDING, Annotations, labels_of
-from sedtool.events.clutter import group_by_label
+from sedtool.events.selection import group_by_label
 from sedtool.events.vocabulary import Source
 from sedtool.quality.intervals import Intervals, difference, union
 from sedtool.records import Event, Scores

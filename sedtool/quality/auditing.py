@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from sedtool.annotations import WHOLE_RECORDING, Annotations
-from sedtool.events.clutter import covered_shares, group_by_label
 from sedtool.events.find import EventFinder
+from sedtool.events.selection import covered_shares, group_by_label
 from sedtool.quality.levels import COLLAR_S
 from sedtool.quality.metrics import judged_events
 from sedtool.records import Event, Floats, Scores

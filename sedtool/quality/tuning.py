@@ -63,7 +63,7 @@ class Tuner:
     ) -> None:
         self._level, self._iou = level, iou
         # Edges cannot change which labels a recording has, unless short events are dropped.
-        finder = partial(EventFinder, sharpens=level != "label" or rule.min_duration_s > 0)
+        finder = partial(EventFinder, exact_times=level != "label" or rule.min_duration_s > 0)
         rule = replace(rule, collapse=False, max_labels=None)
         before = finder(rule, model_labels, defaults)
         self._labels = before.labels

@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from statistics import fmean
 
 from sedtool.annotations import Annotations
-from sedtool.events.clutter import group_by_label
+from sedtool.events.selection import group_by_label
 from sedtool.quality.metrics import Tally
 from sedtool.records import Event
 

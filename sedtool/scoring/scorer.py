@@ -168,7 +168,7 @@ class Scorer:
         stitcher = Stitcher()
         with open_recording(recording, rescale=not self._plain) as stream:
             mono = Mono(stream, self.spec.rate_hz, channel, remove_offset=not self._plain)
-            for window in cut_windows(mono, self.spec):
+            for window in cut_windows(mono, self.spec, raise_quiet=not self._plain):
                 if stopped.is_set():
                     raise CancelledError
                 stitcher.add(self.load().submit(window, self._names))

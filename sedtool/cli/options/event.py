@@ -17,7 +17,11 @@ def _rule(
         float | None, Option(metavar="SCORE", help="The score that starts an event. Default: the model's.")
     ] = None,
     keep: Annotated[
-        Keep, Option(help="top: for each label, the event with the largest confidence x duration.")
+        Keep | None,
+        Option(
+            help="top: each label's event with the largest confidence x duration, in each minute. "
+            "Default: top in Label Studio tasks and with --plain, and otherwise all."
+        ),
     ] = EventRule.keep,
     smooth: Annotated[
         float, Option(metavar="SECONDS", help="Take a running median of the scores first.")
@@ -35,7 +39,7 @@ def _rule(
         Option("--labels", metavar="FILE", help="A label map: CSV of model label, project label, threshold."),
     ] = None,
     collapse: Annotated[
-        bool, Option("--collapse", help="Drop a broad label where a more specific one covers it.")
+        bool, Option("--collapse", help="Let related labels compete even with --label or --labels.")
     ] = False,
     max_labels: Annotated[
         int | None, Option(metavar="N", help="Keep only each recording's N strongest labels.")

@@ -16,6 +16,7 @@ def write(detections: Iterable[Detection], _: AudioUrls) -> Iterator[str]:
             "duration_s": detection.audio.duration_s,
             "model_version": detection.model_version,
             "warnings": detection.audio.warnings,
+            "repeats_left_out": detection.repeats_left_out,
             "events": [asdict(event) for event in detection.events],
         }
         yield to_json(record) + "\n"
