@@ -29,14 +29,17 @@ _GUESSED_LENGTH = {"aac", "ac3", "eac3", "amr", "ogg", "wav"}
 _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 
 
-def open_compressed(path: Path, resources: ExitStack, *, past_wav_end: bool) -> Stream:
+def open_container(path: Path, *, past_wav_end: bool = False) -> InputContainer:
     # The whitelist stops a playlist with an audio suffix from reaching the network.
     options = {"protocol_whitelist": "file"} | ({"ignore_length": "1"} if past_wav_end else {})
     try:
-        container = av.open(str(path.absolute()), "r", container_options=options, **_LENIENT_TAGS)
+        return av.open(str(path.absolute()), "r", container_options=options, **_LENIENT_TAGS)
     except av.FFmpegError as error:
         raise RecordingError(f"not audio, or damaged beyond reading ({cause_of(error)})") from None
-    resources.enter_context(container)
+
+
+def open_compressed(path: Path, resources: ExitStack, *, past_wav_end: bool) -> Stream:
+    container = resources.enter_context(open_container(path, past_wav_end=past_wav_end))
     if not container.streams.audio:
         raise RecordingError("the file has no sound track")
     return _Track(path, container).stream()

@@ -23,15 +23,23 @@ class AudioUrls:
     url_prefix: str | None = None
 
     @cached_property
-    def document_root(self) -> Path:
+    def _given_root(self) -> Path | None:
         """Found as the server finds it."""
-        from_environment = next(filter(None, map(os.environ.get, _ROOT_VARIABLES)), os.sep)
-        return Path(os.path.abspath(self.audio_root or from_environment))
+        given = self.audio_root or next(filter(None, map(os.environ.get, _ROOT_VARIABLES)), None)
+        return Path(os.path.abspath(given)) if given else None
+
+    @cached_property
+    def document_root(self) -> Path:
+        return self._given_root or Path(os.path.abspath(os.sep))
+
+    def _root_of(self, file: Path) -> Path:
+        """Windows has no one root, so by default each drive is its own."""
+        return self._given_root or Path(file.anchor)
 
     def relative_path(self, recording: Recording) -> str:
         if self.url_prefix is not None and self.audio_root is None:
             return recording.name
-        root = self.document_root
+        root = self._root_of(recording.path)
         if (path := str(recording.path)).startswith(prefix := os.path.join(root, "")):
             return path.removeprefix(prefix).replace(os.sep, "/")
         if (real := recording.path.resolve()).is_relative_to(root.resolve()):
@@ -53,7 +61,7 @@ class AudioUrls:
 
     def folder_to_serve(self, file: Path, named: Path) -> str | None:
         """The part of a named folder that a storage can serve this file from, as a path below the root."""
-        return _folder_to_serve(os.path.dirname(file), named, self.document_root)
+        return _folder_to_serve(os.path.dirname(file), named, self._root_of(file))
 
 
 @lru_cache(maxsize=64)

@@ -19,6 +19,7 @@ from sedtool.studio.listing import POLL_S, Listing, chunks
 from sedtool.studio.plan import Change
 from sedtool.studio.playable import upload
 from sedtool.studio.retries import Refused, Unsure, persist
+from sedtool.studio.survey import file_sha256
 
 _Item = TypeVar("_Item")
 
@@ -29,9 +30,7 @@ class Applier:
     ) -> None:
         self._client, self._path, self._listing = client, f"projects/{project_id}", listing
         self._check_link = check_link
-        self._uploads: dict[
-            object, tuple[int, str]
-        ] = {}  # that no task has yet: by place, the id and the link
+        self._uploads: dict[object, tuple[int, str]] = {}  # with no task yet: by place, the id and link
         self.failed_uploads: dict[object, str] = {}  # by place, the cause
 
     def apply(self, plan: Callable[[], Iterable[Change]], layout: Layout) -> None:
@@ -125,6 +124,8 @@ class Applier:
 
         if wanted.path and wanted.place not in self._uploads and wanted.place not in self.failed_uploads:
             try:
+                if file_sha256(wanted.path) not in (wanted.task.sha256, None):
+                    raise RecordingError("its file has changed since it was detected; detect it again")
                 self._uploads[wanted.place] = upload(wanted.path, send)
                 self._check_link(self._uploads[wanted.place][1])
             except RecordingError as error:

@@ -1,6 +1,5 @@
 """What makes a task the same task: its recording's content and its span. The link only says where that is."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,11 +9,10 @@ from urllib.parse import unquote
 
 from sedtool.formats.audio_urls import link_key, local_path
 from sedtool.formats.label_studio.results import Prediction, Result
-from sedtool.formats.label_studio.tasks import PUSH_KEY, Task
+from sedtool.formats.label_studio.tasks import PUSH_KEY, SOURCE, Task
 from sedtool.records import Recording
 from sedtool.store.identity import digest
 
-_UPLOADED = re.compile(r"/data/upload/\d+/[^/]+$")
 _NAME_CHARACTERS = 30  # the server cuts long names
 
 
@@ -31,8 +29,14 @@ class Wanted:
     link_is_unique: bool = False  # no file in another folder can have the same link
 
     @property
+    def source(self) -> str:
+        """A digest of its path, which the server has no need to know. Empty if the link gives the path."""
+        is_unknown = self.path and (self.upload or local_path(self.task.url) is None)
+        return digest(str(self.path)) if is_unknown else ""
+
+    @property
     def push_key(self) -> str:
-        return digest(str(self.path) if self.upload else link_key(self.task.url))
+        return self.source if self.upload else digest(link_key(self.task.url))
 
     @property
     def place(self) -> object:
@@ -78,13 +82,14 @@ class TaskIndex:
         return sorted(found, key=lambda task: (task.id < 0, task.id)) if found[1:] else found
 
 
-def is_upload(task: Task) -> bool:
-    return bool(_UPLOADED.search(task.url)) and local_path(task.url) is None
-
-
 def place_of(task: Task) -> str:
     """Each upload of a file gets another link, so its path tells where it came from."""
-    return str(task.meta[PUSH_KEY]) if is_upload(task) and PUSH_KEY in task.meta else link_key(task.url)
+    return str(task.meta[PUSH_KEY]) if task.upload_name and PUSH_KEY in task.meta else link_key(task.url)
+
+
+def source_of(task: Task) -> str:
+    """Uploads by version 0.1 have the digest of their path only as their key."""
+    return str(task.meta.get(SOURCE) or task.meta.get(PUSH_KEY))
 
 
 def has_other_audio(task: Task, other: Task) -> bool:
@@ -95,9 +100,8 @@ def _keys(task: Task) -> list[tuple[object, ...]]:
     keys: list[tuple[object, ...]] = [("link", link_key(task.url), task.span)] if task.url else []
     if content := task.content:
         keys += [("content", content), ("content", content, basename(task.name))]
-    if is_upload(task):
-        by_hand = "name", _plain_name(unquote(basename(task.url)).partition("-")[2])
-        keys.append(("upload", place_of(task), content) if content else by_hand)
+    if name := task.upload_name:
+        keys.append(("upload", place_of(task), content) if content else ("name", _plain_name(name)))
     return keys
 
 

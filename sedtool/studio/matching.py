@@ -6,8 +6,8 @@ from functools import cache
 from posixpath import basename
 
 from sedtool.formats.audio_urls import link_key, local_path
-from sedtool.formats.label_studio.tasks import PATH, Task
-from sedtool.studio.identity import TaskIndex, Wanted, has_other_audio, is_upload
+from sedtool.formats.label_studio.tasks import SOURCE, Task
+from sedtool.studio.identity import TaskIndex, Wanted, has_other_audio
 
 
 @dataclass
@@ -16,6 +16,7 @@ class Evidence:
 
     checksums: dict[str, str | None] = field(default_factory=dict)  # of what a link plays now, by link_key
     has_moved: dict[object, bool] = field(default_factory=dict)  # a task's recording, by its link and SHA-256
+    dead: set[str] = field(default_factory=set)  # links whose audio has gone to another task's link
     taken: dict[int, object] = field(default_factory=dict)  # by task id, the place in this run that has it
 
 
@@ -26,7 +27,7 @@ def match_tasks(wanted: Sequence[Wanted], index: TaskIndex, evidence: Evidence) 
 
     @cache
     def uploads(content: object, file_name: str) -> list[Task]:
-        return list(filter(is_upload, index.with_content(content, file_name)))
+        return [task for task in index.with_content(content, file_name) if task.upload_name]
 
     @cache
     def moved(content: object, *file_name: str) -> Iterator[Task]:
@@ -35,7 +36,7 @@ def match_tasks(wanted: Sequence[Wanted], index: TaskIndex, evidence: Evidence) 
         return (task for task in tasks if task.is_stale or evidence.has_moved.get((task.url, task.sha256)))
 
     def uploaded(one: Wanted) -> Iterable[Task]:
-        yield from (t for t in uploads(one.task.content, basename(one.task.name)) if is_upload_of(t, one))
+        yield from (t for t in uploads(one.task.content, basename(one.task.name)) if has_same_name(t, one))
         for task in index.uploaded_by_hand(one) if one.task.sha256 else ():
             if evidence.checksums.get(link_key(task.url)) == one.task.sha256:
                 yield task
@@ -71,20 +72,22 @@ def displaced_tasks(wanted: Wanted, index: TaskIndex) -> list[Task]:
     return [task for task in index.at_link(wanted) if task.id > 0 and has_other_audio(task, wanted.task)]
 
 
-def is_upload_of(task: Task, wanted: Wanted) -> bool:
+def has_same_name(task: Task, wanted: Wanted) -> bool:
     """A recording's name has more or fewer folders in front, by what was named on the command line."""
     ours, theirs = f"/{wanted.task.name}", f"/{task.name}"
-    return is_upload(task) and (ours.endswith(theirs) or theirs.endswith(ours))
+    return ours.endswith(theirs) or theirs.endswith(ours)
 
 
 def link_conflict(wanted: Wanted, index: TaskIndex, evidence: Evidence) -> str | None:
-    """Why its link cannot be trusted to play it, where another task has that link."""
+    """Why its link cannot be trusted to play it."""
+    if wanted.task.url in evidence.dead:
+        return "its file has moved since, and has a task under its new name; detect it again"
     playing = evidence.checksums.get(link_key(wanted.task.url))
     if playing == wanted.task.sha256:
         return None
     is_local = local_path(wanted.task.url) is not None
     for task in displaced_tasks(wanted, index):
-        was_here = task.meta[PATH] == str(wanted.path) if PATH in task.meta else wanted.link_is_unique
+        was_here = task.meta[SOURCE] == wanted.source if SOURCE in task.meta else wanted.link_is_unique
         if is_local and playing == task.sha256:
             return f"its file has changed since, and is now the audio of task {task.id}; detect it again"
         if playing == task.sha256 or not (is_local or was_here):

@@ -1,21 +1,30 @@
 """From what is wanted and what the project holds to the changes that are needed. All of it is pure."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from sedtool.formats.audio_urls import link_key, local_path
+from sedtool.formats.audio_urls import link_key
 from sedtool.formats.json_stream import Json
 from sedtool.formats.label_studio.results import Prediction
-from sedtool.formats.label_studio.tasks import FOLDER, LEFT_OUT, OUTDATED, PATH, PUSH_KEY, STALE, Task
+from sedtool.formats.label_studio.tasks import (
+    FOLDER,
+    LEFT_OUT,
+    OUTDATED,
+    PUSH_KEY,
+    SOURCE,
+    STALE,
+    Task,
+    without,
+)
 from sedtool.formats.text import encode
 from sedtool.records import Failure
-from sedtool.studio.identity import TaskIndex, Wanted, has_other_audio, is_upload, place_of
+from sedtool.studio.identity import TaskIndex, Wanted, has_other_audio, place_of
 from sedtool.studio.layout import Layout
-from sedtool.studio.matching import Evidence, displaced_tasks, is_upload_of, link_conflict, match_tasks
+from sedtool.studio.matching import Evidence, displaced_tasks, has_same_name, link_conflict, match_tasks
 
-_OWN_KEYS = (PUSH_KEY, PATH, OUTDATED, LEFT_OUT, STALE)
-_PLACE_KEYS = ("recording", FOLDER, PATH)
+_OWN_KEYS = (PUSH_KEY, SOURCE, OUTDATED, LEFT_OUT, STALE)
+_PLACE_KEYS = ("recording", FOLDER, SOURCE)
 
 
 class Change(NamedTuple):
@@ -65,7 +74,7 @@ def plan_tasks(wanted: Sequence[Wanted], index: TaskIndex, evidence: Evidence, l
             plan.skipped.append("deleted in Label Studio (--restore sends them again)")
         elif not changes:
             plan.skipped.append("up to date")
-        if not (one.upload or (task and (task.id < 0 or is_upload(task)))):
+        if not (one.upload or (task and (task.id < 0 or task.upload_name))):
             plan.linked.append(one)
     return plan
 
@@ -95,15 +104,15 @@ def _changes(wanted: Wanted, task: Task | None, layout: Layout) -> Iterator[Chan
     if _is_elsewhere(task, wanted):
         place = {name: value for name, value in _meta(wanted, layout).items() if name in _PLACE_KEYS}
         place |= {PUSH_KEY: wanted.push_key} if PUSH_KEY in task.meta else {}
-        meta = _without(task.meta, (STALE, FOLDER, PATH)) | place
-        task = replace(task, url=task.url if is_upload(task) else url, meta=meta)
+        meta = without(task.meta, STALE, FOLDER, SOURCE) | place
+        task = replace(task, url=task.url if task.upload_name else url, meta=meta)
         yield Change("relink", task, wanted)
     outdated = is_outdated(task, wanted, layout)
     if wanted.prediction and (outdated or not has_own(task, wanted.prediction.version)):
         still_out = [label for label in task.meta.get(LEFT_OUT, ()) if not layout.takes(label)]
         # Its place stays as noted, or naming another folder would cost a request for each task.
         kept = _PLACE_KEYS if task.sha256 and not has_other_audio(task, wanted.task) else ()
-        meta = _without(task.meta, (LEFT_OUT, STALE)) | _without(_meta(wanted, layout, still_out), kept)
+        meta = without(task.meta, LEFT_OUT, STALE) | without(_meta(wanted, layout, still_out), *kept)
         if outdated:
             meta[OUTDATED] = max((prediction.id or 0 for prediction in task.predictions), default=0)
         yield Change("update", replace(task, meta=meta), wanted)
@@ -113,20 +122,18 @@ def _is_elsewhere(task: Task, wanted: Wanted) -> bool:
     """Whether the task's recording has moved, or has come back."""
     if link_key(task.url) == link_key(wanted.task.url):
         return task.is_stale and not has_other_audio(task, wanted.task)
-    if not is_upload(task):
+    if not task.upload_name:
         return True
-    return bool(task.sha256) and not is_upload_of(task, wanted) and place_of(task) != wanted.push_key
+    return bool(task.sha256) and not has_same_name(task, wanted) and place_of(task) != wanted.push_key
 
 
 def _meta(wanted: Wanted, layout: Layout, still_out: Iterable[str] = ()) -> Json:
-    meta = _without(wanted.task.meta, _OWN_KEYS)
+    meta = without(wanted.task.meta, *_OWN_KEYS)
+    if wanted.upload:  # no folder is served, and by default this is its whole path
+        meta.pop(FOLDER, None)
     if isinstance(name := meta.get("recording"), str):
         meta["recording"] = encode(name).decode()
-    if wanted.path and (wanted.upload or local_path(wanted.task.url) is None):
-        meta[PATH] = encode(str(wanted.path)).decode()
+    if wanted.source:
+        meta[SOURCE] = wanted.source
     left_out = {*still_out, *layout.left_out(wanted.result)}
     return meta | ({LEFT_OUT: sorted(left_out)} if left_out else {})
-
-
-def _without(meta: Json, names: Container[str]) -> Json:
-    return {name: value for name, value in meta.items() if name not in names}

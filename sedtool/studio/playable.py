@@ -28,9 +28,9 @@ def plays(name: str, path: Path | None = None) -> bool:
         return False
     if path is None:
         return True
-    import av
+    from sedtool.audio.compressed import open_container
 
-    with suppress(av.FFmpegError, OSError, IndexError, AttributeError), av.open(path) as file:
+    with suppress(RecordingError, OSError, IndexError, AttributeError), open_container(path) as file:
         codec = file.streams.audio[0].codec_context.codec.canonical_name
         return file.format.name.partition(",")[0] in _CONTAINERS and codec in _CODECS
     return False

@@ -15,15 +15,15 @@ from sedtool.studio.apply import Applier
 from sedtool.studio.batches import BATCH_TASKS
 from sedtool.studio.client import Client
 from sedtool.studio.config import labeling_config
-from sedtool.studio.deletions import DeletionNote
 from sedtool.studio.identity import TaskIndex, Wanted
 from sedtool.studio.layout import Layout
 from sedtool.studio.listing import Listing, chunks
 from sedtool.studio.matching import Evidence, displaced_tasks
+from sedtool.studio.memory import Memory
 from sedtool.studio.plan import Change, Plan, is_outdated, plan_tasks
 from sedtool.studio.project import Project, create_project, find_project, read_project, take_turn
 from sedtool.studio.serving import AudioSettings, Serving
-from sedtool.studio.survey import survey
+from sedtool.studio.survey import Surveyor
 
 _BATCH_UPLOADS = 20  # what a kill can leave on the server with no task
 
@@ -74,8 +74,9 @@ class Session:
         self.layout = Layout(self.project.config, settings.tags)
         if not self.is_open:
             self.listing = Listing(client, project.id, self.layout.data_key)
-            self._deletions = DeletionNote(project, self.listing.tasks)
-            self.listing.note_deleted([] if settings.restore else self._deletions.deleted)
+            self._memory = Memory(project, self.listing.tasks)
+            self._surveyor = Surveyor(client, settings.audio.urls, self._memory.paths)
+            self.listing.note_deleted([] if settings.restore else self._memory.deleted)
             self._serving = Serving(client, project.id, settings.audio, settings.dry_run)
             self._applier = Applier(client, project.id, self.listing, self._serving.ensure)
             self.is_open = True
@@ -127,7 +128,7 @@ class Session:
 
     def _plan(self, wanted: Sequence[Wanted]) -> Plan:
         index, evidence, layout = self.listing.index, self.evidence, self.layout
-        survey(wanted, index, evidence, self.client, self.settings.audio.urls)
+        self._surveyor.survey(wanted, index, evidence)
         plan = plan_tasks(wanted, index, evidence, layout)
         # Details are slow to list, so they are fetched only for the tasks on which the plan turns.
         unclear = [task for one, task in plan.matches if task.needs_details or is_outdated(task, one, layout)]
@@ -145,7 +146,7 @@ class Session:
     def _close(self, _kind: object, fault: BaseException | None, _trace: object) -> None:
         if fault and not isinstance(fault, SedtoolError):  # after Ctrl-C, a batch may still be on its way
             return
-        self._deletions.save(self.listing.tasks)
+        self._memory.save(self.listing.tasks, self.wanted.values())
         if self.is_new and self.listing.tasks:
             note(f"created project {self.project_id}, {self.settings.project!r}")
         elif self.is_new:

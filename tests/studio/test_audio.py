@@ -163,3 +163,12 @@ def test_naming_the_document_root_serves_the_folders_below_it(site, server, tmp_
     shutil.copytree(site.folder, tmp_path / site.folder.name)
     site.push("--audio-root", tmp_path, "--server-root", server.root, path=tmp_path)
     assert site.storages == [str(site.folder)]
+
+
+def test_tags_that_are_not_utf8_do_not_stop_a_push(site):
+    path = site.folder / "a.wav"
+    with soundfile.SoundFile(path, "w", 16_000, 1) as file:
+        file.title = "cafe"
+        file.write(np.zeros(16_000))
+    path.write_bytes(path.read_bytes().replace(b"cafe", b"caf\xe9"))
+    assert "cannot play" not in site.push("--upload").err and site.audio == [path.read_bytes()]

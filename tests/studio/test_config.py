@@ -1,13 +1,19 @@
 """What needs no server: `config`, `--tags`, reading tasks, and the checks before a push."""
 
 import json
+import ntpath
+import os
 import socket
+from pathlib import PureWindowsPath
+from types import SimpleNamespace
 from xml.etree.ElementTree import fromstring
 
 import pytest
 from label_studio_sdk.label_interface import LabelInterface
 
 from sedtool import audioset
+from sedtool.formats.audio_urls import AudioUrls
+from sedtool.records import Recording
 from tests.conftest import SAMPLE_AUDIO, imports_torch
 from tests.studio.conftest import STARTER, labels_in, regions
 
@@ -112,3 +118,12 @@ def test_push_refuses_before_it_starts(sedtool, monkeypatch, arguments, token, m
         monkeypatch.setenv("LABEL_STUDIO_API_KEY", token)
         said = sedtool("push", "--project", "Street", *arguments, code=2).err
     assert message in said and "secret" not in said
+
+
+def test_with_no_root_links_on_windows_start_at_each_recordings_drive(monkeypatch):
+    windows = SimpleNamespace(path=ntpath, sep="\\", environ={}, fsencode=os.fsencode)
+    monkeypatch.setattr("sedtool.formats.audio_urls.os", windows)
+    monkeypatch.setattr("sedtool.formats.audio_urls.Path", PureWindowsPath)
+    paths = r"C:\rec\a.wav", r"D:\rec\b.wav", r"\\nas\field\rec\c.wav"
+    links = [AudioUrls()(Recording(PureWindowsPath(path), "")) for path in paths]
+    assert links == [f"/data/local-files/?d=rec/{name}.wav" for name in "abc"]

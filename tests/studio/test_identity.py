@@ -92,6 +92,37 @@ def test_an_old_task_file_cannot_make_the_present_audios_task_stale(site):
     assert "detect it again" in site.pipe(old, code=2).err and site.counts == [1]
 
 
+@pytest.mark.parametrize("is_hosted", [False, True])
+def test_an_old_task_file_adds_no_dead_link_after_a_rename(site, host, is_hosted):
+    options, path = ["--url-prefix", host] if is_hosted else [], site.add("a.wav")
+    site.add("0.ogg", "street.ogg")
+    old = site.sedtool("detect", site.folder, *STARTER, *options).out
+    site.pipe(old)
+    path.rename(site.folder / "b.wav")
+    site.push(*options)
+    links = site.links
+    assert "has moved" in site.pipe(old, code=None).err and site.links == links
+
+
+def test_an_old_task_file_does_not_upload_other_audio(site):
+    site.create(), site.add("a.wav")
+    old = site.sedtool("detect", site.folder, *STARTER).out
+    site.add("a.wav", "street.ogg")
+    assert "detect it again" in site.pipe(old, "--upload", code=2).err and site.tasks == []
+
+
+@pytest.mark.parametrize("way", ["upload", "web server"])
+def test_equal_files_are_told_from_moved_ones_though_the_server_learns_no_path(site, host, way):
+    options = ["--upload"] if way == "upload" else ["--url-prefix", host, "--audio-root", site.folder]
+    site.add("x/a.wav"), site.add("y/b.wav")
+    for folder in "xyx":
+        site.push(*options, path=site.folder / folder)
+    (site.folder / "y/b.wav").rename(site.folder / "y/c.wav")
+    site.push(*options, path=site.folder / "y")
+    assert [task["meta"]["recording"] for task in site.tasks] == ["a.wav", "c.wav"]
+    assert site.folder.name not in json.dumps(site.tasks)
+
+
 @pytest.mark.parametrize("way", ["local files", "ready tasks", "web server", "upload"])
 def test_a_renamed_folder_keeps_its_tasks_and_equal_files_stay_two(site, host, way):
     def push():

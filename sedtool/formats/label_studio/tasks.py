@@ -3,8 +3,10 @@
 import re
 from dataclasses import dataclass, field
 from typing import Self
+from urllib.parse import unquote
 
 from sedtool.errors import RecordingError
+from sedtool.formats.audio_urls import local_path
 from sedtool.formats.json_stream import Json
 from sedtool.formats.label_studio.results import Annotation, Prediction, is_number
 
@@ -14,7 +16,7 @@ FOLDER = "folder"  # that the user named and that holds the recording, as a path
 SPAN = "span_s"  # the onset and offset within the recording, for a task that is only a piece of it
 # What push notes in a task's meta. Projects keep these, so their meanings must not change.
 PUSH_KEY = "sedtool_key"  # only on tasks that push made: a digest of the link, or of an upload's path
-PATH = "sedtool_path"  # of the recording on the pushing machine, unless the link gives it
+SOURCE = "sedtool_source"  # a digest of the recording's path on the pushing machine, unless the link gives it
 OUTDATED = "sedtool_outdated"  # predictions up to this id are for earlier audio, or lack labels
 LEFT_OUT = "sedtool_left_out"  # labels that were found, and that the config lacked
 STALE = "sedtool_stale"  # its link has come to play other audio than it was made for
@@ -24,6 +26,7 @@ LISTED_FIELDS = "id,data,meta,is_labeled,total_predictions,predictions_model_ver
 DETAILED_FIELDS = f"{LISTED_FIELDS},predictions,total_annotations,cancelled_annotations,draft_exists"
 
 _UNKEYED = "$undefined$"  # a storage sync's key, when the project had no config yet
+_UPLOAD = re.compile(r"/data/upload/\d+/(?:[0-9a-f]{8}-)?([^/?]+)(?:$|\?)")
 _FILE_LIKE = re.compile(r".*(://|/data/).*|.+\.\w{2,4}")
 _LONGEST_VERSION_LIST = 500  # the server cuts the listing's text here
 
@@ -55,7 +58,7 @@ class Task:
         if "annotations" in given:
             annotations = tuple(map(Annotation.from_json, _objects(given, "annotations")))
         predictions = tuple(map(Prediction.from_json, _objects(given, "predictions")))
-        return cls(data[key], meta, predictions, annotations, _without(data, key))
+        return cls(data[key], meta, predictions, annotations, without(data, key))
 
     @classmethod
     def from_listing(cls, given: Json, data_key: str) -> Self:
@@ -67,16 +70,14 @@ class Task:
         else:
             listed = given["predictions_model_versions"] or ""
             versions = sorted({name.strip() for name in listed.split(",")} - {""})
-            unlisted = given["total_predictions"] - len(
-                versions
-            )  # a version is listed once, however often used
+            unlisted = given["total_predictions"] - len(versions)  # each version is listed only once
             predictions = tuple(map(Prediction, versions + versions[:1] * unlisted))
             needs_details = bool(unlisted) or len(listed) >= _LONGEST_VERSION_LIST
         return cls(
             str(data.get(data_key) or data.get(_UNKEYED) or ""),
             meta if isinstance(meta, dict) else {},
             predictions,
-            other_data=_without(data, data_key),
+            other_data=without(data, data_key),
             id=given["id"],
             is_labeled=given["is_labeled"],
             is_worked_on=any(map(given.get, ("total_annotations", "cancelled_annotations", "draft_exists"))),
@@ -90,6 +91,12 @@ class Task:
     @property
     def name(self) -> str:
         return str(self.meta.get("recording") or self.url)
+
+    @property
+    def upload_name(self) -> str | None:
+        """The file's name as the server altered it. None unless the link is an upload's."""
+        found = _UPLOAD.search(self.url)
+        return unquote(found[1]) if found and local_path(self.url) is None else None
 
     @property
     def sha256(self) -> str | None:
@@ -118,8 +125,8 @@ class Task:
         return next((one for one in reversed(self.predictions) if one.version == version), None)
 
 
-def _without(data: Json, key: str) -> Json:
-    return {name: value for name, value in data.items() if name != key}
+def without(given: Json, *names: str) -> Json:
+    return {name: value for name, value in given.items() if name not in names}
 
 
 def _objects(given: Json, name: str) -> list[Json]:

@@ -1,10 +1,8 @@
 """What Label Studio's tasks and exports say about each recording."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from urllib.parse import unquote
 
 from sedtool.annotations import WHOLE_RECORDING, Annotations
 from sedtool.errors import RecordingError, SedtoolError
@@ -17,7 +15,6 @@ from sedtool.wording import first_few, plural
 
 SNAPSHOT_REMEDY = "An export snapshot with whole predictions holds them all; see docs/label-studio.md"
 
-_UPLOAD = re.compile(r"/data/upload/\d+/(?:[0-9a-f]{8}-)?(.+)")
 _STALE = "left out, since their audio was replaced after they were annotated"
 _UNPREDICTED = f"left out, since the file holds no prediction for them. {SNAPSHOT_REMEDY}"
 _UNSEEN = f"scored by another prediction than the annotator saw, which the file lacks. {SNAPSHOT_REMEDY}"
@@ -140,7 +137,6 @@ def _annotations(task: Task, result: Result) -> Annotations:
 
 
 def _recording_name(task: Task) -> str:
-    path = path_in_url(task.url)  # also drops a signed URL's key, which must not show in reports
-    if upload := _UPLOAD.search(path):  # the server alters the names of uploads
-        return str(task.meta.get("recording") or unquote(upload[1]))
-    return path
+    if task.upload_name:
+        return str(task.meta.get("recording") or task.upload_name)
+    return path_in_url(task.url)  # also drops a signed URL's key, which must not show in reports

@@ -1,23 +1,23 @@
-"""Remembering a project's tasks on this machine, since the server keeps no trace of one that is deleted."""
+"""What this machine remembers of a project: deleted tasks, and the paths that the server is not told."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import platformdirs
 
 from sedtool.errors import cause_of
-from sedtool.formats.label_studio.tasks import PATH, PUSH_KEY, SPAN, Task
+from sedtool.formats.label_studio.tasks import PUSH_KEY, SOURCE, SPAN, Task
 from sedtool.messages import warn
 from sedtool.store.atomic import replacing
 from sedtool.store.identity import digest
-from sedtool.studio.identity import place_of
+from sedtool.studio.identity import Wanted, place_of, source_of
 from sedtool.studio.project import Project
 
-_KEPT_META = ("sha256", SPAN, "recording", PATH, PUSH_KEY)
+_KEPT_META = ("sha256", SPAN, "recording", SOURCE, PUSH_KEY)
 
 
-class DeletionNote:
+class Memory:
     """Only tasks that the server was seen to hold are noted, so a failed import is no deletion."""
 
     def __init__(self, project: Project, tasks: Mapping[int, Task]) -> None:
@@ -25,25 +25,30 @@ class DeletionNote:
         self._path = (
             platformdirs.user_state_path("sedtool") / "projects" / digest(project.id, project.created_at)
         )
-        self._text, noted = b"[]", []
+        self._text, noted = b"[[], {}]", []
+        self.paths: dict[str, str] = {}  # by their digests
         try:
             if self._path.exists():
                 self._text = self._path.read_bytes()
-                noted = [Task(url, dict(meta), id=int(id_)) for id_, url, meta in json.loads(self._text)]
+                rows, paths = json.loads(self._text)
+                noted = [Task(url, dict(meta), id=int(id_)) for id_, url, meta in rows]
+                self.paths.update(paths)
         except (OSError, ValueError, TypeError) as error:
             warn(f"deleted tasks may return once, since {self._path} cannot be read: {cause_of(error)}")
         self._noted = [old for old in noted if _is_in(old, tasks)]
         gone = (old for old in noted if not _is_in(old, tasks))
         self.deleted = [replace(old, id=-number) for number, old in enumerate(gone, 1)]
 
-    def save(self, tasks: Mapping[int, Task]) -> None:
+    def save(self, tasks: Mapping[int, Task], wanted: Iterable[Wanted]) -> None:
         present = [task for task in tasks.values() if task.sha256 or PUSH_KEY in task.meta]
         gone = self.deleted + [replace(old, id=-1) for old in self._noted if not _is_in(old, tasks)]
         restored = {(place_of(task), task.content) for task in present} if gone else ()
         gone = [old for old in gone if (place_of(old), old.content) not in restored]
         rows = [(t.id, t.url, {k: t.meta[k] for k in _KEPT_META if k in t.meta}) for t in present + gone]
+        paths = self.paths | {one.source: str(one.path) for one in wanted if one.source}
+        paths = {key: paths[key] for key in map(source_of, present + gone) if key in paths}
         try:
-            if (text := json.dumps(rows).encode()) != self._text:
+            if (text := json.dumps([rows, paths]).encode()) != self._text:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
                 with replacing(self._path) as file:
                     file.write(text)
