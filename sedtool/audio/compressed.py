@@ -33,9 +33,12 @@ def open_container(path: Path, *, past_wav_end: bool = False) -> InputContainer:
     # The whitelist stops a playlist with an audio suffix from reaching the network.
     options = {"protocol_whitelist": "file"} | ({"ignore_length": "1"} if past_wav_end else {})
     try:
-        return av.open(str(path.absolute()), "r", container_options=options, **_LENIENT_TAGS)
+        container: InputContainer = av.open(
+            str(path.absolute()), "r", container_options=options, **_LENIENT_TAGS
+        )
     except av.FFmpegError as error:
         raise RecordingError(f"not audio, or damaged beyond reading ({cause_of(error)})") from None
+    return container
 
 
 def open_compressed(path: Path, resources: ExitStack, *, past_wav_end: bool) -> Stream:

@@ -99,7 +99,6 @@ def main() -> None:
     _fill_closed_streams()
     # Idle BLAS threads spin on the cores that our own workers need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(50_000)  # by default, large sets of records are searched for cycles over and over
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:
         code = run(sys.argv[1:])

@@ -1,5 +1,6 @@
 """sedtool push"""
 
+import gc
 import sys
 from collections import Counter
 from contextlib import ExitStack, closing
@@ -27,6 +28,7 @@ from sedtool.wording import plural
 if TYPE_CHECKING:
     from sedtool.studio.push import Outcome
 
+_OBJECTS_PER_COLLECTION = 1_000_000
 _SENT = {"add": "{}", "update": "a new prediction for {}", "relink": "a new link for {}"}
 
 
@@ -88,6 +90,9 @@ def push(
             raise SedtoolError("these tasks are made already; give event options and --url-prefix to detect")
         elif model != ModelSettings() or cluster:
             warn("these tasks are made already, so the model options change nothing")
+        if isinstance(source, TaskFiles):  # its many records hold no cycles, and no decoder runs that does
+            resources.callback(gc.set_threshold, *gc.get_threshold())
+            gc.set_threshold(_OBJECTS_PER_COLLECTION)
         client = resources.enter_context(closing(Client(server.url, server.token, server.timeout_s)))
         outcome = job.push(source, client, settings, report.fail, report.count)
     summary = _summary(outcome, server.url, settings.project, dry_run)

@@ -12,7 +12,7 @@ from sedtool.errors import SedtoolError
 Json = dict[str, Any]
 
 _DEEPEST = 100
-_CONTAINERS = {"start_map": dict, "start_array": list}
+_ENDS = {"end_map", "end_array"}
 # Python's json writes two things that would stop ijson: NaN, and the odd bytes of a name that is not UTF-8.
 _NOT_A_NUMBER = re.compile(r'":(?<=\w":)\s*(NaN|-?Infinity)')
 _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))")
@@ -21,8 +21,9 @@ _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))")
 def read_objects(texts: Iterable[str], name: str) -> Iterator[Json]:
     """From arrays of objects, single objects, or any number of either in a row, as `cat` joins them."""
     count, has_begun = 0, False
-    unfinished: list[Any] = []  # the object, and the objects and arrays that are open within it
-    key = None
+    inner: Any = None  # the object or array that is being filled
+    outer: list[Any] = []  # those that are open around it
+    key = None  # that the next value is for, unless it goes into an array
 
     def fault(why: str) -> SedtoolError:
         place = f"{name}, after record {count}," if count else name
@@ -33,27 +34,28 @@ def read_objects(texts: Iterable[str], name: str) -> Iterator[Json]:
         for event, value in chain.from_iterable(_events(texts)):
             if event == "map_key":
                 key = value
-            elif not unfinished:
+            elif inner is None:
                 has_begun = True
                 if event == "start_map":
-                    unfinished.append({})
+                    inner = {}
                 elif not event.endswith("_array"):
                     raise fault(f"{value!r:.40} stands in place of an object")
-            elif event in ("end_map", "end_array"):
-                finished = unfinished.pop()
-                if not unfinished:
-                    yield finished
+            elif value is None and event in _ENDS:
+                if not outer:
+                    yield inner
                     count += 1
+                inner = outer.pop() if outer else None
             else:
-                parent = unfinished[-1]
-                if event in _CONTAINERS:
-                    unfinished.append(value := _CONTAINERS[event]())
-                    if len(unfinished) > _DEEPEST:
+                parent = inner
+                if value is None and event != "null":
+                    inner = value = {} if event == "start_map" else []
+                    outer.append(parent)
+                    if len(outer) > _DEEPEST:
                         raise fault("it is nested too deep")
-                if type(parent) is dict:
-                    parent[key] = value
-                else:
+                if key is None:
                     parent.append(value)
+                else:
+                    parent[key], key = value, None
     except ijson.JSONError as error:
         said = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
         cause = said.partition("\n")[0].rstrip(".")  # the rest quotes the text, which may hold a signed URL
@@ -70,7 +72,9 @@ def _events(texts: Iterable[str]) -> Iterator[list[tuple[str, Any]]]:
     try:
         for text in _ending_at_braces(texts):
             text = _ESCAPE.sub(lambda escape: "\\" + escape[0] if escape[1] else escape[0], text)
-            parser.send(_NOT_A_NUMBER.sub(r'": "\1"', text).encode())
+            if "NaN" in text or "Infinity" in text:  # far quicker than the pattern
+                text = _NOT_A_NUMBER.sub(r'": "\1"', text)
+            parser.send(text.encode())
             yield events
             events.clear()
         parser.close()

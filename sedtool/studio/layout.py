@@ -72,12 +72,9 @@ class Layout:
         return not names or names.issuperset([*value.get("labels", ()), *value.get("choices", ())])
 
     def left_out(self, result: Result | None) -> list[str]:
-        missing = [label for label in result.labels if not self.takes(label)] if result else []
-        return [
-            label
-            for label in missing
-            if not (result and label in result.tags and _key(label) in self._choices)
-        ]
+        result = result or Result()
+        ticked = [tag for tag in result.tags if _key(tag) in self._choices]
+        return [label for label in result.labels if not (self.takes(label) or label in ticked)]
 
     def fit(self, prediction: Prediction, result: Result | None) -> Prediction:
         """Each of the result's regions has one label."""

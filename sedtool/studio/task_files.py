@@ -14,13 +14,14 @@ from typing import cast
 
 from sedtool.errors import RecordingError, SedtoolError, cause_of
 from sedtool.formats.json_stream import read_objects
-from sedtool.formats.label_studio.results import Prediction, Region, Result, is_number
+from sedtool.formats.label_studio.results import Prediction, Result
 from sedtool.formats.label_studio.tasks import Task
 from sedtool.records import Failure, Recording
 from sedtool.studio.identity import Wanted
 
 _READ_BYTES = 1 << 16
 _LONGEST_VERSION = 200
+_KINDS = {"labels", "choices", "taxonomy"}
 
 
 def is_task_file(path: str) -> bool:
@@ -63,28 +64,29 @@ def ready(task: Task, recording: Recording) -> Wanted:
 def _drawable(prediction: Prediction, duration_s: float) -> Result:
     """Each region gets one label and an id of its own, and ends within the audio."""
     result, regions, ids = prediction.read(), [], set[str]()
-    if any(
-        str(item.get("type")).lower() not in ("labels", "choices", "taxonomy")
-        for item in prediction.items or ()
-    ):
+    if not _KINDS.issuperset(str(item.get("type")).lower() for item in prediction.items or ()):
         raise RecordingError("its prediction holds something other than regions and choices")
-    for number, (id_, labels, onset_s, offset_s, score, _) in enumerate(result.regions, 1):
+    for number, region in enumerate(result.regions, 1):
+        id_, labels, onset_s, offset_s, score = region[:5]
         if not (labels and 0 <= onset_s < min(offset_s, duration_s)):
             raise RecordingError(
                 f"region {number} has the labels {list(labels)} and runs from {onset_s} to {offset_s} s; "
                 "give a label, and times that are in order and within the audio"
             )
+        _checked_score(score)
         for label in labels:
             # The editor ignores what follows a # in an id, and keeps one region of each id.
             name = (id_ or f"region{number}").replace("#", "-")
             while name in ids:
                 name += f"-{len(ids)}"
             ids.add(name)
-            regions.append(Region(name, (label,), onset_s, min(offset_s, duration_s), _checked_score(score)))
+            if name != id_ or len(labels) > 1 or offset_s > duration_s:
+                region = region._replace(id=name, labels=(label,), offset_s=min(offset_s, duration_s))
+            regions.append(region)
     return Result(tuple(regions), result.tags)
 
 
 def _checked_score(score: float | None) -> float | None:
-    if score is not None and not (is_number(score) and 0 <= score <= 1):
+    if score is not None and not (type(score) in (int, float) and 0 <= score <= 1):
         raise RecordingError(f"it has a score of {score!r}; give a number from 0 to 1")
     return score

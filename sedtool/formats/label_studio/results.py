@@ -15,6 +15,7 @@ TAGS_NAME = "tags"
 COPIED_FROM = "sedtool_copied_from"
 
 _LONGEST_S = 1e9
+_NUMBERS = (float, int)
 
 
 class Region(NamedTuple):
@@ -127,8 +128,8 @@ class Annotation:
         )
 
 
-def is_number(value: Any, largest: float = _LONGEST_S) -> bool:
-    return type(value) in (int, float) and -largest <= value <= largest
+def is_number(value: Any) -> bool:
+    return type(value) in _NUMBERS and -_LONGEST_S <= value <= _LONGEST_S
 
 
 def _place(region: Region) -> object:
@@ -152,6 +153,8 @@ def _region(item: Json, number: int) -> Region:
 def _names(value: Json, number: int) -> tuple[str, ...]:
     """A Taxonomy gives each name as its path from the top, and the leaf is the label."""
     given = value.get("labels") or value.get("choices") or value.get("taxonomy") or []
+    if type(given) is list and len(given) == 1 and type(given[0]) is str and given[0]:  # a quick way for most
+        return (given[0],)
     names = []
     for path in given if type(given) is list else [None]:
         name = path[-1] if path and type(path) is list else path
