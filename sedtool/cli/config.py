@@ -34,14 +34,11 @@ def config(
       sedtool config --labels street.csv --tags
       sedtool config tasks.json
     """
-    from sedtool.events.vocabulary import choose_sources
-    from sedtool.studio.config import labeling_config
+    from sedtool.studio.config import config_labels, labeling_config
     from sedtool.studio.task_files import read_task_files
 
     if tasks is None:
-        spec = model_spec(model)
-        sources = choose_sources(rule, spec.labels, spec.events.threshold)
-        labels = list(dict.fromkeys(source.label for source in sources))
+        labels = config_labels(rule, model_spec(model))
     elif rule != EventRule():
         raise SedtoolError("give either a tasks file or options that choose labels")
     else:

@@ -71,6 +71,7 @@ def push(
     """
     from sedtool.studio import push as job
     from sedtool.studio.client import Client
+    from sedtool.studio.config import config_labels
     from sedtool.studio.serving import AudioSettings
     from sedtool.studio.session import PushSettings
     from sedtool.studio.sources import Recordings, TaskFiles
@@ -83,7 +84,8 @@ def push(
         source: Recordings | TaskFiles = TaskFiles(inputs.paths)
         if not _are_tasks(inputs):
             pipeline = resources.enter_context(open_pipeline(model, rule.for_tasks(), cluster))
-            source = Recordings(inputs.recordings(report), pipeline, partial(report.detections, pipeline.run))
+            detect = partial(report.detections, pipeline.run)
+            source = Recordings(inputs.recordings(report), pipeline, config_labels(rule, model.spec), detect)
         elif inputs.shard != Inputs.shard:
             raise SedtoolError("these tasks are made already; give --shard to detect")
         elif rule != EventRule() or urls.url_prefix is not None:

@@ -6,13 +6,22 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from sedtool.errors import SedtoolError
+from sedtool.events.rule import EventRule
+from sedtool.events.vocabulary import choose_sources
 from sedtool.formats.label_studio.results import AUDIO_NAME, LABELS_NAME, TAGS_NAME
 from sedtool.formats.label_studio.tasks import DATA_KEY
+from sedtool.models.spec import ModelSpec
 
 _HUE_STEP = 2**0.5 - 1  # of a turn; keeps the hues of any run of labels far apart
 _BRIGHTEST = 0.17  # relative luminance; white text on it has a contrast above 4.5
 # XML cannot hold control characters, and the editor reads $name as a field of the task.
 _UNUSABLE = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]|\$[\w\[\].{}]")
+
+
+def config_labels(rule: EventRule, spec: ModelSpec) -> list[str]:
+    """With those that are proposed only on request, such as Silence, which a later run may ask for."""
+    sources = choose_sources(rule, spec.labels, spec.events.threshold)
+    return list(dict.fromkeys(source.label for source in sources))
 
 
 def labeling_config(labels: Sequence[str], tags: bool = False) -> str:

@@ -12,6 +12,7 @@ from sedtool.formats.label_studio.tasks import (
     LEFT_OUT,
     OUTDATED,
     PUSH_KEY,
+    REPEATS,
     SOURCE,
     STALE,
     Task,
@@ -93,6 +94,12 @@ def is_outdated(task: Task, wanted: Wanted, layout: Layout) -> bool:
     return has_other_audio(task, wanted.task) or any(map(layout.takes, task.meta.get(LEFT_OUT, ())))
 
 
+def has_new_count(task: Task, wanted: Wanted) -> bool:
+    """Of repeats. Work on a task began from the earlier prediction, and a first 0 is not worth a request."""
+    is_open = wanted.result is not None and not (task.is_labeled or task.is_worked_on)
+    return is_open and (task.meta.get(REPEATS) or 0) != (wanted.task.meta.get(REPEATS) or 0)
+
+
 def _changes(wanted: Wanted, task: Task | None, layout: Layout) -> Iterator[Change]:
     url = "" if wanted.upload else wanted.task.url
     if task is None:
@@ -112,7 +119,9 @@ def _changes(wanted: Wanted, task: Task | None, layout: Layout) -> Iterator[Chan
         still_out = [label for label in task.meta.get(LEFT_OUT, ()) if not layout.takes(label)]
         # Its place stays as noted, or naming another folder would cost a request for each task.
         kept = _PLACE_KEYS if task.sha256 and not has_other_audio(task, wanted.task) else ()
-        meta = without(task.meta, LEFT_OUT, STALE) | without(_meta(wanted, layout, still_out), *kept)
+        meta = without(task.meta, LEFT_OUT, STALE) | without(_meta(wanted, layout, still_out), REPEATS, *kept)
+        if has_new_count(task, wanted):
+            meta[REPEATS] = wanted.task.meta.get(REPEATS)
         if outdated:
             meta[OUTDATED] = max((prediction.id or 0 for prediction in task.predictions), default=0)
         yield Change("update", replace(task, meta=meta), wanted)

@@ -74,7 +74,7 @@ def _warn_of_problems(session: Session) -> None:
     ]:
         warn(
             f"over {_MOST_READABLE_REGIONS} regions are hard to read in {quoted_few(crowded)}; "
-            "try --merge-gap or --min-duration"
+            "try --keep top if it is off, --max-labels or a higher --threshold, or split the recording"
         )
     last_changes = {change.task.id: change for change in session.done}.values()
     if stale := [f"{c.name!r} (task {c.task.id})" for c in last_changes if c.action == "stale"]:

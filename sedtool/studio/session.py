@@ -20,7 +20,7 @@ from sedtool.studio.layout import Layout
 from sedtool.studio.listing import Listing, chunks
 from sedtool.studio.matching import Evidence, displaced_tasks
 from sedtool.studio.memory import Memory
-from sedtool.studio.plan import Change, Plan, is_outdated, plan_tasks
+from sedtool.studio.plan import Change, Plan, has_new_count, is_outdated, plan_tasks
 from sedtool.studio.project import Project, create_project, find_project, read_project, take_turn
 from sedtool.studio.serving import AudioSettings, Serving
 from sedtool.studio.survey import Surveyor
@@ -131,7 +131,11 @@ class Session:
         self._surveyor.survey(wanted, index, evidence)
         plan = plan_tasks(wanted, index, evidence, layout)
         # Details are slow to list, so they are fetched only for the tasks on which the plan turns.
-        unclear = [task for one, task in plan.matches if task.needs_details or is_outdated(task, one, layout)]
+        unclear = [
+            task
+            for one, task in plan.matches
+            if task.needs_details or is_outdated(task, one, layout) or has_new_count(task, one)
+        ]
         displaced = [task for c in plan.changes if c.wanted for task in displaced_tasks(c.wanted, index)]
         if self.listing.details(unclear + displaced):
             plan = plan_tasks(wanted, index, evidence, layout)

@@ -27,12 +27,12 @@ if TYPE_CHECKING:
 class Recordings:
     recordings: Sequence[Recording]
     pipeline: Pipeline
+    labels: Sequence[str]  # for a new project
     detect: Callable[[Sequence[Recording]], Iterator[Detection]]  # runs it, and reports its failures
 
     def send(self, session: Session) -> None:
         """What the project lacks is found without a model, and without reading unchanged files."""
-        audio, tags, labels = session.settings.audio, session.settings.tags, self.pipeline.find_events.labels
-        version = self.pipeline.model_version
+        audio, tags, version = session.settings.audio, session.settings.tags, self.pipeline.model_version
         prediction = Prediction(label_studio.tagged_version(version) if tags else version)
 
         def undetected(recording: Recording) -> Wanted:
@@ -51,8 +51,8 @@ class Recordings:
             return replace(one, task=made.task, prediction=made.prediction, result=made.result)
 
         wanted = list(map(undetected, self.recordings))
-        session.open(labels)
-        session.layout.check_overlap(labels)
+        session.open(self.labels)
+        session.layout.check_overlap(self.pipeline.find_events.labels)
         for one in wanted if session.listing.index else ():
             one.task.meta["sha256"] = file_sha256(one.path)
         if needed := {one.recording: one for one in session.send(session.admit(wanted))}:

@@ -37,6 +37,9 @@ def look(url, user, password, project, chromium, screenshot):
         page.wait_for_timeout(1500)  # for the canvas to be painted
         seen = page.evaluate(_READ_EDITOR)
         seen["listed"] = page.locator("[class*=outliner-item__title]").all_inner_texts()
+        page.locator("[class*=outliner-item__title]").first.click()
+        page.locator("[class*=detailed-region]").first.wait_for()
+        seen["notes"] = page.locator("[class*=meta-text]:visible").all_inner_texts()
         page.screenshot(path=screenshot)
         page.evaluate(f"() => {_WAVEFORM}.play()")
         page.wait_for_function(f"() => {_WAVEFORM}.currentTime > 0.2")

@@ -9,6 +9,9 @@ from pathlib import Path
 import pytest
 import soundfile
 
+from sedtool.formats.audio_urls import AudioUrls
+from sedtool.formats.writers import label_studio
+from sedtool.records import AudioFacts, Detection, Event, Recording, RunnerUp
 from tests.studio.conftest import STARTER, real_only, require
 from tests.studio.live_server import ENVIRONMENT, USER
 
@@ -26,7 +29,9 @@ def look(site, screenshot):
 
 
 def check(seen, site, path, *options):
-    events = json.loads(site.sedtool("detect", path, *STARTER, *options, "--format", "jsonl").out)["events"]
+    events = json.loads(
+        site.sedtool("detect", path, *STARTER, *options, "--keep", "top", "--format", "jsonl").out
+    )["events"]
     assert events and seen["duration_s"] == pytest.approx(soundfile.info(path).duration, abs=0.1)
     assert [(region["start"], region["end"], *region["labels"]) for region in seen["drawn"]] == [
         (pytest.approx(event["onset_s"]), pytest.approx(event["offset_s"]), event["label"])
@@ -51,3 +56,16 @@ def test_a_converted_upload_keeps_its_regions_and_tags_after_another_version_is_
     site.push("--upload", "--keep", "all", path=ogg)
     seen = look(site, tmp_path / "editor.png")
     assert check(seen, site, path) == set(seen["ticked"])
+
+
+def test_a_selected_region_shows_its_runners_up_as_text_even_in_a_copy(site, tmp_path):
+    path, others = (
+        site.add("a.ogg", "street.ogg"),
+        (RunnerUp("<b>Alarm</b> & 개", 0.684), RunnerUp("Cat", 0.3)),
+    )
+    event = Event("Dog", 1, 3, 0.9, others)
+    detection = Detection(Recording(path, path.name, site.folder), AudioFacts(9, 8000, "1"), (event,), "v1")
+    site.pipe("".join(label_studio.write([detection], AudioUrls())))
+    site.pipe([site.task("b.wav", "Dog", version="v2")])
+    assert site.counts == [2, 1]
+    assert look(site, tmp_path / "editor.png")["notes"] == ["Or: <b>Alarm</b> & 개 (0.68); Cat (0.30)"]

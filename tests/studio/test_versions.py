@@ -1,8 +1,11 @@
 """When a task gets a new prediction, and what annotators then see."""
 
+import json
+
 import pytest
 
-from tests.studio.conftest import PREDICTIONS, real_only
+from sedtool.models.catalogue import model_spec
+from tests.studio.conftest import PREDICTIONS, STARTER, labels_in, real_only, regions
 from tests.studio.proxy import Reply
 
 
@@ -111,3 +114,36 @@ def test_a_live_model_keeps_the_stream(site, proxy):
     proxy.on("GET /api/ml", lambda _: Reply.of([{"title": "v1"}]))
     assert "live model" in site.pipe([site.task("a.wav", "Dog", version="v2")]).err
     assert site.project["model_version"] == "v1"
+
+
+def test_detect_and_push_make_one_version_in_a_project_with_every_label(site):
+    site.add("a.ogg", "street.ogg")
+    site.push()
+    (task,) = ready = json.loads(site.sedtool("detect", site.folder, *STARTER).out)
+    assert "nothing new" in site.pipe(ready).err
+    assert site.tasks[0]["predictions"][0]["result"] == task["predictions"][0]["result"]
+    assert site.tasks[0]["meta"]["repeats_left_out"] == task["meta"]["repeats_left_out"]
+    assert labels_in(site.project["label_config"]) == list(model_spec("starter").labels)
+
+
+def test_a_regions_note_is_kept_and_copied(site):
+    task = site.task("a.wav", "Dog")
+    task["predictions"][0]["result"][0]["meta"] = note = {"text": ["Or: Cat (0.30)"]}
+    site.pipe([task]), site.pipe([site.task("b.wav", "Dog", version="v2")])
+    assert [one["result"][0]["meta"] for one in site.tasks[0]["predictions"]] == [note, note]
+
+
+def test_the_count_of_repeats_follows_a_new_prediction_until_work_begins(site, server, proxy):
+    def push(version, **counts):
+        tasks = [site.task(f"{name}.wav", "Dog", version=version) for name in counts]
+        for task, count in zip(tasks, counts.values(), strict=True):
+            task["meta"] |= {} if count is None else {"repeats_left_out": count}
+        proxy.seen.clear()
+        site.pipe(tasks)
+
+    push("v1", done=5, draft=5, fewer=5, more=None, same=5, uncounted=None, foreign=5)
+    site.annotate(site.tasks[0])
+    server.api("POST", f"tasks/{site.tasks[1]['id']}/drafts", {"result": regions("Cat")})
+    push("v2", done=0, draft=0, fewer=0, more=3, same=5, uncounted=0, foreign=None)
+    assert [task["meta"].get("repeats_left_out") for task in site.tasks] == [5, 5, 0, 3, 5, None, None]
+    assert sum(request.startswith("PATCH /api/tasks") for request in proxy.seen) == 3

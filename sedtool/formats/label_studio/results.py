@@ -25,18 +25,13 @@ class Region(NamedTuple):
     offset_s: float
     score: float | None = None
     was_proposed: bool = False  # in an annotation: it began as a prediction's region
+    note: str = ""  # the editor shows it, as plain text, when the region is selected
 
     def to_json(self, control: str = LABELS_NAME, audio: str = AUDIO_NAME) -> Json:
         value = {"start": self.onset_s, "end": self.offset_s, "labels": list(self.labels)}
         score = {} if self.score is None else {"score": self.score}
-        return {
-            "id": self.id,
-            "from_name": control,
-            "to_name": audio,
-            "type": "labels",
-            **score,
-            "value": value,
-        }
+        names = {"id": self.id, "from_name": control, "to_name": audio, "type": "labels"}
+        return {**names, **score, "value": value} | ({"meta": {"text": [self.note]}} if self.note else {})
 
 
 def tags_to_json(labels: Sequence[str], control: str = TAGS_NAME, audio: str = AUDIO_NAME) -> Json:
@@ -147,7 +142,9 @@ def _region(item: Json, number: int) -> Region:
         raise RecordingError(f"result {number} has a score of {score!r}; give a number from 0 to 1")
     was_proposed = item.get("origin") in ("prediction", "prediction-changed")
     name = None if name is None else str(name)
-    return Region(name, _names(value, number), onset_s, offset_s, score, was_proposed)
+    lines = meta.get("text") if type(meta := item.get("meta")) is dict else None
+    note = "\n".join(map(str, lines)) if type(lines) is list else ""
+    return Region(name, _names(value, number), onset_s, offset_s, score, was_proposed, note)
 
 
 def _names(value: Json, number: int) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from sedtool.formats.audio_urls import AudioUrls
 from sedtool.formats.label_studio.results import Prediction, Region, tags_to_json
-from sedtool.formats.label_studio.tasks import FOLDER, Task
+from sedtool.formats.label_studio.tasks import FOLDER, REPEATS, Task
 from sedtool.formats.text import to_json
 from sedtool.records import Detection, Recording
 from sedtool.store.identity import digest
@@ -33,13 +33,16 @@ def task(detection: Detection, bare: Task, tags: bool = False) -> Task:
     items = []
     for event in events:
         name = digest(audio.sha256, event.label, event.onset_s, event.offset_s)[:12]
-        items.append(Region(name, (event.label,), event.onset_s, event.offset_s, event.confidence).to_json())
+        others = "; ".join(f"{other.label} ({other.confidence:.2f})" for other in event.runners_up)
+        span, note = (event.onset_s, event.offset_s), others and f"Or: {others}"
+        items.append(Region(name, (event.label,), *span, event.confidence, note=note).to_json())
     if tags and events:
         likeliest_first = sorted(events, key=lambda event: -event.confidence)
         items.append(tags_to_json(list(dict.fromkeys(event.label for event in likeliest_first))))
     version = tagged_version(detection.model_version) if tags else detection.model_version
     prediction = Prediction(version, max((event.confidence for event in events), default=0.0), items)
-    return Task(bare.url, bare.meta | {"duration_s": audio.duration_s, "sha256": audio.sha256}, (prediction,))
+    meta = {"duration_s": audio.duration_s, "sha256": audio.sha256, REPEATS: detection.repeats_left_out}
+    return Task(bare.url, bare.meta | meta, (prediction,))
 
 
 def tagged_version(model_version: str) -> str:
