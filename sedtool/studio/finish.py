@@ -1,12 +1,13 @@
 """The end of a push: taking back duplicates, and seeing to it that annotators get this run's predictions."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from sedtool.formats.label_studio.tasks import PUSH_KEY
 from sedtool.messages import note, warn
 from sedtool.studio.display import may_go_blank, plan_copies
 from sedtool.studio.duplicates import duplicate_tasks, plan_task_removals, plan_withdrawals
-from sedtool.studio.matching import Evidence, match_tasks
+from sedtool.studio.matching import match_tasks
 from sedtool.studio.plan import Change, has_own
 from sedtool.studio.project import read_project
 from sedtool.studio.session import Session
@@ -43,13 +44,9 @@ def finish(session: Session) -> None:
 def _pushed_versions(session: Session) -> tuple[list[str], dict[int, str]]:
     """The version of each prediction that this run stands for, and the same by task id."""
     listing, wanted = session.listing, list(session.wanted.values())
-    found = match_tasks(
-        wanted, listing.index, Evidence(session.evidence.checksums, session.evidence.has_moved)
-    )
+    found = match_tasks(wanted, listing.index, replace(session.evidence, taken={}))
     listing.details(task for task in found if task and task.needs_details)
-    planned = (
-        {change.wanted.place for change in session.done if change.wanted} if session.settings.dry_run else ()
-    )
+    planned = {change.wanted.place for change in session.done if change.wanted and session.settings.dry_run}
     versions, pushed = list[str](), dict[int, str]()
     for one, match in zip(wanted, found, strict=True):
         task = listing.tasks.get(match.id) if match else None

@@ -1,6 +1,5 @@
 """What a project's labeling config asks for, and predictions fitted to it."""
 
-import unicodedata
 from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from sedtool.formats.label_studio.results import Prediction, Result, tags_to_jso
 from sedtool.wording import quoted_few
 
 _CONFIG_REMEDY = "`sedtool config` prints one to paste under Settings, Labeling Interface"
+_key = cache(fold)
 
 
 class _Option(NamedTuple):
@@ -101,11 +101,6 @@ class Layout:
                 if option.name not in names and not (names and option.is_single):
                     names.append(option.name)
         return ticks
-
-
-@cache
-def _key(label: str) -> str:
-    return fold(unicodedata.normalize("NFC", label))
 
 
 def _tagged(parent: Element, *tags: str) -> list[Element]:

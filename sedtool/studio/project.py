@@ -1,6 +1,5 @@
 """Finding or creating the project, and taking turns with other runs on this machine."""
 
-import unicodedata
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -98,9 +97,5 @@ def _all_projects(client: Client) -> list[Json]:
 
 def _titled(projects: list[Json], title: str) -> list[int]:
     """Letter case and spacing count only where they tell projects apart."""
-
-    def loosely(text: str | None) -> str:
-        return fold(unicodedata.normalize("NFC", text or ""))
-
-    alike = [project for project in projects if loosely(project["title"]) == loosely(title)]
+    alike = [project for project in projects if fold(project["title"] or "") == fold(title)]
     return sorted(project["id"] for project in [p for p in alike if p["title"] == title] or alike)

@@ -59,13 +59,10 @@ def test_a_converted_upload_keeps_its_regions_and_tags_after_another_version_is_
 
 
 def test_a_selected_region_shows_its_runners_up_as_text_even_in_a_copy(site, tmp_path):
-    path, others = (
-        site.add("a.ogg", "street.ogg"),
-        (RunnerUp("<b>Alarm</b> & 개", 0.684), RunnerUp("Cat", 0.3)),
-    )
-    event = Event("Dog", 1, 3, 0.9, others)
+    path = site.add("a.ogg", "street.ogg")
+    event = Event("Dog", 1, 3, 0.9, (RunnerUp("<b>Alarm</b> & 개", 0.684), RunnerUp("Cat", 0.3)))
     detection = Detection(Recording(path, path.name, site.folder), AudioFacts(9, 8000, "1"), (event,), "v1")
     site.pipe("".join(label_studio.write([detection], AudioUrls())))
-    site.pipe([site.task("b.wav", "Dog", version="v2")])
+    site.pipe([site.task("b.wav", "Dog", version="v2", audio="2")])
     assert site.counts == [2, 1]
     assert look(site, tmp_path / "editor.png")["notes"] == ["Or: <b>Alarm</b> & 개 (0.68); Cat (0.30)"]
