@@ -28,7 +28,7 @@ from sedtool.wording import plural
 if TYPE_CHECKING:
     from sedtool.studio.push import Outcome
 
-_OBJECTS_PER_COLLECTION = 1_000_000
+_OBJECTS_PER_COLLECTION = 50_000
 _SENT = {"add": "{}", "update": "a new prediction for {}", "relink": "a new link for {}"}
 
 

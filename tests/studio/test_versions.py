@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from sedtool.models.catalogue import model_spec
-from tests.studio.conftest import PREDICTIONS, STARTER, labels_in, real_only, regions
+from sedtool import audioset
+from tests.studio.conftest import PREDICTIONS, labels_in, real_only, regions
 from tests.studio.proxy import Reply
 
 
@@ -116,14 +116,14 @@ def test_a_live_model_keeps_the_stream(site, proxy):
     assert site.project["model_version"] == "v1"
 
 
-def test_detect_and_push_make_one_version_in_a_project_with_every_label(site):
+def test_detect_and_push_make_one_version_in_a_project_with_every_label(site, mn04):
     site.add("a.ogg", "street.ogg")
-    site.push()
-    (task,) = ready = json.loads(site.sedtool("detect", site.folder, *STARTER).out)
+    site.sedtool("push", site.folder, "--project", site.title, *mn04)
+    (task,) = ready = json.loads(site.sedtool("detect", site.folder, *mn04).out)
     assert "nothing new" in site.pipe(ready).err
     assert site.tasks[0]["predictions"][0]["result"] == task["predictions"][0]["result"]
     assert site.tasks[0]["meta"]["repeats_left_out"] == task["meta"]["repeats_left_out"]
-    assert labels_in(site.project["label_config"]) == list(model_spec("starter").labels)
+    assert labels_in(site.project["label_config"]) == list(audioset.LABELS)
 
 
 def test_a_regions_note_is_kept_and_copied(site):

@@ -28,10 +28,13 @@ class Region(NamedTuple):
     note: str = ""  # the editor shows it, as plain text, when the region is selected
 
     def to_json(self, control: str = LABELS_NAME, audio: str = AUDIO_NAME) -> Json:
-        value = {"start": self.onset_s, "end": self.offset_s, "labels": list(self.labels)}
-        score = {} if self.score is None else {"score": self.score}
-        names = {"id": self.id, "from_name": control, "to_name": audio, "type": "labels"}
-        return {**names, **score, "value": value} | ({"meta": {"text": [self.note]}} if self.note else {})
+        item: Json = {"id": self.id, "from_name": control, "to_name": audio, "type": "labels"}
+        if self.score is not None:
+            item["score"] = self.score
+        item["value"] = {"start": self.onset_s, "end": self.offset_s, "labels": list(self.labels)}
+        if self.note:
+            item["meta"] = {"text": [self.note]}
+        return item
 
 
 def tags_to_json(labels: Sequence[str], control: str = TAGS_NAME, audio: str = AUDIO_NAME) -> Json:
