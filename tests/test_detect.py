@@ -95,7 +95,7 @@ def test_the_model_version_follows_weights_and_settings_but_not_speed(sedtool, f
     weights = bytearray(MODELS["starter"].weights.read_bytes())
     weights[-4] ^= 1
     (tmp_path / "other").write_bytes(weights)
-    changes = [("--threshold", 0.123), ("--keep", "all"), ("--plain",), ("--label", "Dog"), ("--channel", 1)]
+    changes = [("--threshold", 0.123), ("--keep", "top"), ("--plain",), ("--label", "Dog"), ("--channel", 1)]
     versions = [version(*change) for change in [(), *changes, ("--checkpoint", tmp_path / "other")]]
     assert len(set(versions)) == len(versions)
     assert version("--threads", 1, "--batch-size", 2, "--no-cache") == versions[0]
@@ -291,7 +291,7 @@ def test_python_gives_the_commands_results(sedtool, tmp_path):
         cache=False,
     )
     for detection, record in zip(found, expected, strict=True):
-        assert [asdict(event) for event in detection.events] == record["events"]
+        assert json.loads(json.dumps(list(map(asdict, detection.events)))) == record["events"]
         assert detection.model_version == record["model_version"]
         saved = np.load(tmp_path / f"{record['recording']}.npz")
         np.testing.assert_array_equal(saved["scores"], detection.scores.values)

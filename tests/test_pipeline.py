@@ -41,7 +41,7 @@ def test_the_model_version_is_pinned():
         version(EventRule())
         == version(LaterRule())
         == version(EventRule(threshold=0.1))
-        == "sedtool-panns-ca2b1df9b2"
+        == "sedtool-panns-a5900497fd"
     )
     assert version(LaterRule(new_option=4)) != version(EventRule())
     assert version(EventRule(merge_gap_s=1)) == version(EventRule(merge_gap_s=1.0))

@@ -64,9 +64,8 @@ def stretches(level_db: Floats, is_sure: NDArray[np.bool_], whole: Frames, frame
     fade, smear = round(_LONGEST_FADE_S / frame_s), round(_SMEAR_S / frame_s)
     edges = [whole[0]]
     for start, stop in np.reshape([whole[0], *runs.ravel().clip(*whole), whole[1]], (-1, 2)).tolist():
-        if (stop - start) * frame_s < _SHORTEST_PAUSE_S or is_sure[
-            start + smear : max(0, stop - smear)
-        ].any():
+        far = slice(start + smear if start else 0, max(0, stop - smear) if stop < len(level_db) else stop)
+        if (stop - start) * frame_s < _SHORTEST_PAUSE_S or is_sure[far].any():
             continue
         # The sounds on either side fade into the pause.
         fade_out = int(np.append(is_silent[start : start + fade], True).argmax()) if start > whole[0] else 0

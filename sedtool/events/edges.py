@@ -88,13 +88,13 @@ class _Tile:
         inside = allowed & (_WINDOW >= 0)
         in_tile = (cells - self._start).clip(0, len(self._level_db) - 1)
         curves = self._scores(labels)
-        score = np.take_along_axis(curves, in_tile, axis=1) * real
-        peaks = (score * inside).max(axis=1, keepdims=True) + 1e-9
-        score = np.minimum(score / peaks, 1)
+        both = np.take_along_axis(curves, in_tile[None], axis=2) * real
+        peaks = (both * inside).max(axis=2, keepdims=True) + 1e-9
+        unheld, score = np.minimum(both / peaks, 1)
         elsewhere = np.square(np.square(1 - score)) * (real & ~inside)
-        excess_db = self._excess_db(in_tile, (curves < _HEARD_SHARE * peaks).mean(axis=1))
+        excess_db = self._excess_db(in_tile, (curves[1] < _HEARD_SHARE * peaks[1]).mean(axis=1))
         excess_db[~real] = 0
-        heard = np.square(score) * inside
+        heard = np.square(unheld) * inside  # held scores would take in the sound next to it
         template, contrast_db, audible, prominent = listen(excess_db, heard, elsewhere * _NEARNESS)
 
         merit, rise = edge_merit(score, audible, prominent, real, self._cell_s)
@@ -118,16 +118,16 @@ class _Tile:
         return np.maximum(excess_db, 0, out=excess_db)
 
     def _scores(self, labels: _Indices) -> Floats:
-        """Each label's score in the tile's cells, on straight lines between the middles of the steps."""
+        """`Curves.read` for the tile's cells, on straight lines between the middles of the steps."""
         steps_per_cell = self._cell_s / self._curves.scores.step_s
         last = len(self._curves.scores.values) - 1
         steps = ((np.arange(self._start, self._stop) + 0.5) * steps_per_cell - 0.5).clip(0, last)
         before = steps.astype(np.intp)
         wanted, rows = np.unique(labels, return_inverse=True)
         curves = self._curves.read(wanted.tolist(), slice(before[0], before[-1] + 2))
-        low, high = (curves.take(before - before[0] + ahead, axis=1, mode="clip") for ahead in (0, 1))
+        low, high = (curves.take(before - before[0] + ahead, axis=2, mode="clip") for ahead in (0, 1))
         fine: Floats = low + (high - low) * (steps - before).astype(np.float32)
-        return fine[rows]
+        return fine[:, rows]
 
     def _exact_times_s(self, places: _Indices, inward: _Indices, template: Floats) -> NDArray[np.float64]:
         """Within a cell of each place, the frame at which the level passes halfway."""

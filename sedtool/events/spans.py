@@ -36,38 +36,42 @@ class Curves:
         self._smooth_reach = int(smooth_s / scores.step_s / 2 + SLACK_S)
 
     def read(self, labels: Sequence[int], steps: slice) -> Floats:
-        """Labels x steps: the highest score among each label's sources."""
-        values, _, firsts = self._of_sources(labels, steps)
-        return _highest(values, firsts)
+        """Before and after hysteresis x labels x steps: the highest score among each label's sources."""
+        unheld, values, _, firsts = self._of_sources(labels, steps)
+        return np.stack([_highest(unheld, firsts), _highest(values, firsts)])
 
     def spans(self) -> Iterator[Span]:
-        """Each run at or over the threshold."""
+        """Each held run, from its first score at the threshold to its last. Weaker ends are smear."""
         batch = max(1, _BATCH_SCORES // len(self.scores.values))
         for first in range(0, len(self._heard), batch):
             labels = range(len(self._heard))[first : first + batch]
-            values, thresholds, firsts = self._of_sources(labels, slice(None))
+            unheld, values, thresholds, firsts = self._of_sources(labels, slice(None))
             active = values >= thresholds
             # A closing step after each label keeps the labels' runs apart.
             strength = _closed(_highest(np.where(active, values, 0), firsts))
             edges = np.flatnonzero(np.diff(_closed(_highest(active, firsts)), prepend=False))
             peaks = np.maximum.reduceat(strength, edges[::2])
-            for (start, stop), peak in zip(edges.reshape(-1, 2).tolist(), peaks.tolist(), strict=True):
-                row, step = divmod(start, values.shape[1] + 1)
-                yield Span(labels[row], self._time_s(step), self._time_s(step + stop - start), peak)
+            reached = np.flatnonzero(_closed(_highest(unheld >= thresholds, firsts)))
+            runs = np.searchsorted(reached, edges).reshape(-1, 2)
+            for (low, high), peak in zip(runs.tolist(), peaks.tolist(), strict=True):
+                if low < high:
+                    start, stop = int(reached[low]), int(reached[high - 1]) + 1
+                    row, step = divmod(start, values.shape[1] + 1)
+                    yield Span(labels[row], self._time_s(step), self._time_s(step + stop - start), peak)
 
     def _time_s(self, step: int) -> float:
         return round(step * self.scores.step_s, TIME_DECIMALS)
 
-    def _of_sources(self, labels: Sequence[int], steps: slice) -> tuple[Floats, Floats, list[int]]:
-        """Sources x steps, their thresholds, and the row at which each label's sources start."""
+    def _of_sources(self, labels: Sequence[int], steps: slice) -> tuple[Floats, Floats, Floats, list[int]]:
+        """Sources x steps before and after hysteresis, their thresholds, and each label's first row."""
         sources = [source for label in labels for source in self._heard[label]]
         start, stop, _ = steps.indices(len(self.scores.values))
         first = max(0, start - (reach := self._smooth_reach + self._hysteresis.reach))
         values = self.scores.values[first : stop + reach, [source.column for source in sources]].T
-        values = self._hysteresis(_smooth(values, self._smooth_reach))[:, start - first : stop - first]
+        values, wanted = _smooth(values, self._smooth_reach), slice(start - first, stop - first)
         thresholds = np.array([source.threshold for source in sources], np.float32)[:, None]
         firsts = [0, *accumulate(len(self._heard[label]) for label in labels[:-1])]
-        return values, thresholds, firsts
+        return values[:, wanted], self._hysteresis(values)[:, wanted], thresholds, firsts
 
 
 def frames_of(start_s: float, end_s: float, scores: Scores) -> slice:

@@ -78,8 +78,9 @@ def test_the_top_event_is_chosen_after_mapping(sedtool, saved):
     every = records(sedtool(*detect, "--keep", "all"))[0]["events"]
     assert len(every) > 1 and {event["label"] for event in every} == {"소리"}
     top = max(every, key=lambda event: event["confidence"] * (event["offset_s"] - event["onset_s"]))
-    assert records(sedtool(*detect))[0]["events"] == [top]
-    assert api.detect(street, model="starter", label_map=path)[0].events == (api.Event(**top),)
+    assert records(sedtool(*detect, "--keep", "top"))[0]["events"] == [top]
+    (found,) = api.detect(street, model="starter", label_map=path, keep="top")
+    assert found.events == (api.Event(**top | {"runners_up": ()}),)
 
 
 def test_headings_in_other_words_apply_both_the_mapping_and_the_threshold(sedtool):
@@ -110,7 +111,7 @@ def test_unknown_headings_are_listed_and_column_settles_them(sedtool, saved, hea
     assert all(repr(heading) in err for heading in header.split(",")) and "--column" in err
     assert '"Voice"' in sedtool(*config, *(f"--column={role}={name}" for role, name in columns.items())).out
     (found,) = api.detect(SAMPLE_AUDIO / "reading.wav", model="starter", label_map=path, columns=columns)
-    assert [event.label for event in found.events] == ["Voice"]
+    assert {event.label for event in found.events} == {"Voice"}
 
 
 def test_a_column_with_no_role_is_named(sedtool, saved):
