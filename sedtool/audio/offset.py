@@ -1,6 +1,7 @@
 """Removing a recorder's DC offset, which nobody hears but a model does."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -16,8 +17,7 @@ def without_offset(blocks: Iterable[Floats], rate_hz: int, channels: int) -> Ite
     SciPy's high-pass filters take longer to import than a short recording takes to detect.
     """
     size = round(_SLICE_S * rate_hz)
-    ramp = np.linspace(0, 1, size, dtype=np.float32)
-    lines, halves = np.stack([1 - ramp, ramp]), _taper(2 * size).reshape(2, size).T
+    lines, halves = _ramps(size), _taper(2 * size).reshape(2, size).T
     piece_frames = size * max(2, BLOCK_SAMPLES // (size * channels))
     start: Floats | None = None  # the offset where a piece starts
     # Each piece's last slice only lends its samples to the mean before it.
@@ -34,6 +34,13 @@ def without_offset(blocks: Iterable[Floats], rate_hz: int, channels: int) -> Ite
         yield np.subtract(samples[:, : offsets.shape[1]], offsets, out=offsets).T
 
 
+@lru_cache(4)
+def _ramps(frames: int) -> Floats:
+    ramp = np.linspace(0, 1, frames, dtype=np.float32)
+    return np.stack([1 - ramp, ramp])
+
+
+@lru_cache(8)
 def _taper(frames: int) -> Floats:
     """Weights that keep low notes out of a mean."""
     weights = np.sin(np.linspace(0, np.pi, frames + 2, dtype=np.float32)[1:-1]) ** 2

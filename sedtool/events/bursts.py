@@ -45,7 +45,7 @@ def repeats(level_db: Floats, frame_s: float) -> list[Frames]:
 
 def audible_span(level_db: Floats, is_sure: NDArray[np.bool_], frame_s: float) -> Frames:
     """All but any silence at the ends."""
-    loud_db, frames = float(np.quantile(level_db, _LOUD_QUANTILE)), len(level_db)
+    loud_db, frames = _loud_db(level_db), len(level_db)
     if loud_db < _LEAST_TRIM_CONTRAST_DB:
         return 0, frames
     audible, smear = np.flatnonzero(level_db >= _under(loud_db, _SILENCE)), round(_SMEAR_S / frame_s)
@@ -57,7 +57,7 @@ def audible_span(level_db: Floats, is_sure: NDArray[np.bool_], frame_s: float) -
 
 def stretches(level_db: Floats, is_sure: NDArray[np.bool_], whole: Frames, frame_s: float) -> list[Frames]:
     """`whole` less its long pauses, such as those between turns in a conversation."""
-    loud_db = float(np.quantile(level_db, _LOUD_QUANTILE))
+    loud_db = _loud_db(level_db)
     runs = np.flatnonzero(np.diff(level_db >= _under(loud_db, _PAUSE), prepend=False, append=False))
     runs = runs.reshape(-1, 2)[np.diff(runs)[::2] * frame_s >= _SHORTEST_SOUND_S]
     is_silent = level_db < _under(loud_db, _SILENCE)
@@ -73,6 +73,11 @@ def stretches(level_db: Floats, is_sure: NDArray[np.bool_], whole: Frames, frame
         edges += [start + fade_out, stop - fade_in]
     spans = zip(edges[::2], [*edges[1::2], whole[1]], strict=True)
     return [(start, stop) for start, stop in spans if start < stop]
+
+
+def _loud_db(level_db: Floats) -> float:
+    place = round(_LOUD_QUANTILE * (len(level_db) - 1))
+    return float(np.partition(level_db, place)[place])
 
 
 def _under(peak_db: float, distance: tuple[float, float]) -> float:

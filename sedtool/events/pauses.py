@@ -67,5 +67,5 @@ def _level_over_background_db(scores: Scores, start: int, stop: int) -> Floats:
     loudest = np.argsort(excess.sum(axis=1))[int((1 - _LOUD_SHARE) * len(excess)) :]
     weights = np.square(np.maximum(excess[loudest].mean(axis=0), 0))
     level_db = excess @ (weights * (LEVEL_STEP_DB / (weights.sum() + 1e-9)))
-    padded = np.pad(level_db, _SMOOTH_FRAMES // 2, "edge")
+    padded = level_db.take(np.arange(len(level_db) + _SMOOTH_FRAMES - 1) - _SMOOTH_FRAMES // 2, mode="clip")
     return np.convolve(padded, np.ones(_SMOOTH_FRAMES, np.float32) / _SMOOTH_FRAMES, "valid")

@@ -10,7 +10,8 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -32,6 +33,7 @@ class Outputs:
         self._input_ids: set[tuple[int, int] | None] = set()
         self._prepared: set[Path] = set()
         self._lock = threading.RLock()
+        self._folder_lock = cache(_folder_lock)
 
     def protect(self, inputs: Iterable[Path | int]) -> None:
         """Files that the run reads, by path or descriptor."""
@@ -72,8 +74,6 @@ class Outputs:
         `origin` goes into its stamp. `make_way` is called first if a file is there, with that file's stamp
         and the new one's SHA-256. Files with no origin are soon made again, so the disk is not waited for.
         """
-        from filelock import FileLock  # slow to import, and a run with nothing new never gets here
-
         path = folder / name
         with write_errors(path), _name_faults(path):
             self._prepare(folder / STAMPS_FOLDER)
@@ -82,17 +82,19 @@ class Outputs:
                 yield draft.file
                 draft.file.flush()
                 new = sha256_of(draft.path)
-                with self._lock, FileLock(folder / STAMPS_FOLDER / "lock"):
+                with self._lock, self._folder_lock(folder):
                     if self._is_input(path):
                         raise RecordingError(_input_fault(path))
                     stamp = read_stamp(folder, name)
                     if make_way and path.is_file():
                         make_way(stamp, new)
                     old = self._replaceable_checksum(path, stamp, new)
-                    # Wherever the run is killed, the file is known as ours, and not as up to date.
-                    write_stamp(folder, name, [old or new, new], {**(origin or {}), "finished": False})
+                    is_first = not os.path.lexists(path)
+                    # Wherever the run is killed, the file is known as ours, and an old one as out of date.
+                    write_stamp(folder, name, [old or new, new], {**(origin or {}), "finished": is_first})
                     draft.commit(durable=origin is not None)
-                    write_stamp(folder, name, [new], {**(origin or {}), "finished": True})
+                    if not is_first:
+                        write_stamp(folder, name, [new], {**(origin or {}), "finished": True})
 
     def _replaceable_checksum(self, path: Path, stamp: Stamp, new: str) -> str | None:
         old = sha256_of(path) if path.is_file() else None
@@ -117,6 +119,12 @@ class Outputs:
                 folder.mkdir(parents=True, exist_ok=True)
                 remove_abandoned_drafts(folder)
                 self._prepared.add(folder)
+
+
+def _folder_lock(folder: Path) -> AbstractContextManager[object]:
+    from filelock import FileLock  # slow to import, and a run with nothing new never gets here
+
+    return FileLock(folder / STAMPS_FOLDER / "lock")
 
 
 def _input_fault(path: Path) -> str:
