@@ -66,4 +66,4 @@ def test_tuned_thresholds_carry_over_to_other_scenes(sedtool, data, scenes, chos
 
 
 def test_audit_finds_swapped_labels(scenes, mn04, tmp_path):
-    assert quality.swaps_found(scenes, (*mn04, "--runs", 2), 0, tmp_path) >= 0.84
+    assert quality.swaps_found(scenes, mn04, 0, tmp_path) >= 0.84
