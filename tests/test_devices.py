@@ -74,7 +74,7 @@ def test_running_out_of_memory_halves_the_batch_for_good(monkeypatch, fault):
     ("owner", "name", "is_bad"),
     [
         (Starter, "features", lambda _, mel_powers: any(len(x) == 200 for x in mel_powers)),
-        (EventFinder, "__call__", lambda _, scores: scores.duration_s == 2),
+        (EventFinder, "find", lambda _, scores: scores.duration_s == 2),
         (decode, "_open", lambda path, *_: path.name == "2.wav"),
     ],
     ids=["network", "events", "decoder"],

@@ -91,7 +91,9 @@ class Outputs:
                     old = self._replaceable_checksum(path, stamp, new)
                     is_first = not os.path.lexists(path)
                     # Wherever the run is killed, the file is known as ours, and an old one as out of date.
-                    write_stamp(folder, name, [old or new, new], {**(origin or {}), "finished": is_first})
+                    write_stamp(
+                        folder, name, [old, new] if old else [new], {**(origin or {}), "finished": is_first}
+                    )
                     draft.commit(durable=origin is not None)
                     if not is_first:
                         write_stamp(folder, name, [new], {**(origin or {}), "finished": True})
