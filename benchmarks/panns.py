@@ -17,6 +17,7 @@ from benchmarks.harness import (
     workspace,
     write_recordings,
 )
+from sedtool.models.conv import has_native_bfloat16
 from tests.panns_reference import prepare_home
 
 _MIXED = np.random.default_rng(0).uniform(2, 60, 40).round(2).tolist()
@@ -55,10 +56,9 @@ def main() -> None:
 
 def _commands(folder: Path, checkpoint: Path, home: Path) -> dict[str, Command]:
     ours = (*SEDTOOL, "detect", folder, "--no-cache", "--checkpoint", checkpoint, "--device", "cpu")
-    return {
-        "panns-inference": _recipe("panns-inference", checkpoint, folder, home),
-        "sedtool, float32": (*ours, "--precision", "float32"),
-        "sedtool, bfloat16": (*ours, "--precision", "bfloat16"),
+    precisions = ("float32", "bfloat16") if has_native_bfloat16() else ("float32",)
+    return {"panns-inference": _recipe("panns-inference", checkpoint, folder, home)} | {
+        f"sedtool, {precision}": (*ours, "--precision", precision) for precision in precisions
     }
 
 
