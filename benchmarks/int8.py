@@ -92,7 +92,7 @@ def main() -> None:
     probe = torch.from_numpy(probe_samples(MODELS["mn04"].rate_hz))
     calibration, clips = torch.cat([probe, *(sound[:48_000] for sound in sounds[4:])]), [probe, *sounds[:4]]
     with mock.patch.object(torch.backends.mkldnn, "is_available", lambda: False):  # so that it calls conv2d
-        mn04 = efficientat.load(MODELS["mn04"], DATA / "models" / "mn04_as.pt", CPU)
+        mn04 = efficientat.build(MODELS["mn04"], efficientat.read(DATA / "models" / "mn04_as.pt"), CPU)
     simulate("mn04", lambda samples: mn04.clip_scores(mn04.front_end(samples)), calibration, clips)
     panns = reference_network()
     panns.load_state_dict(torch.load(panns_checkpoint(), weights_only=True)["model"])

@@ -46,7 +46,7 @@ def main():
     with workspace() as work, live_server(work) as server:
         os.environ |= {"LABEL_STUDIO_URL": server.url, "LABEL_STUDIO_API_KEY": server.token}
         os.environ["XDG_STATE_HOME"] = str(work / "state")
-        pipeline = Pipeline(ModelSettings("starter"), EventRule().for_tasks())
+        pipeline = Pipeline(ModelSettings("starter"), EventRule(keep="top"))
         folder = write_tasks(tasks := work / "tasks.json", server.root, pipeline)
         config = labeling_config(pipeline.find_events.labels)
         curl = ["curl", "-sS", "--fail-with-body", "--data-binary", f"@{tasks}"]

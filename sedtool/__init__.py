@@ -1,6 +1,6 @@
 """Find sound events in recordings."""
 
-from sedtool.api import Detector, Options, RecordingsFailed, detect
+from sedtool.api import Detector, Options, RecordingsFailed, detect, train
 from sedtool.errors import SedtoolError
 from sedtool.records import AudioFacts, Detection, Event, Failure, Recording, RunnerUp, Scores
 
@@ -17,4 +17,5 @@ __all__ = [
     "Scores",
     "SedtoolError",
     "detect",
+    "train",
 ]

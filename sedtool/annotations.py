@@ -22,6 +22,8 @@ class Annotations:
     # Only within these spans does the lack of an event mean that there is none.
     checked_s: tuple[tuple[float, float], ...] = WHOLE_RECORDING
     unsure: tuple[Event, ...] = ()  # where the annotator could not tell whether the label is there
+    # Where a task may have left out repeats of the label, which its annotator then never saw.
+    hidden: tuple[Event, ...] = ()
     sha256: str | None = None
     duration_s: float | None = None
     # The Raven table whose times still run on from earlier recordings. Matching to recordings clears it.
@@ -40,7 +42,8 @@ class Annotations:
             return tuple(e if label == e.label else replace(e, label=label) for e, label in labelled if label)
 
         tags = tuple(dict.fromkeys(filter(None, map(new_label, self.tags))))
-        return replace(self, events=changed(self.events), tags=tags, unsure=changed(self.unsure))
+        events, unsure, hidden = map(changed, (self.events, self.unsure, self.hidden))
+        return replace(self, events=events, tags=tags, unsure=unsure, hidden=hidden)
 
     def retimed(self, new_time_s: Callable[[float], float]) -> Self:
         def moved(event: Event) -> Event:

@@ -3,13 +3,17 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields, replace
-from typing import Any, Self, TypedDict, Unpack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from sedtool.audio.find import find_recordings
 from sedtool.errors import SedtoolError
 from sedtool.events.rule import EventRule, Keep
-from sedtool.models.settings import Device, ModelSettings, Precision
+from sedtool.models.settings import DEFAULT_BASE, Device, ModelSettings, Precision
 from sedtool.records import Detection, Failure
+
+if TYPE_CHECKING:
+    from sedtool.learning.job import Training
 
 StrPath = str | os.PathLike[str]
 Paths = StrPath | Iterable[StrPath]
@@ -18,7 +22,7 @@ Paths = StrPath | Iterable[StrPath]
 class Options(TypedDict, total=False):
     """The options of `sedtool detect`, with the same defaults. See docs/python.md."""
 
-    model: str
+    model: StrPath
     checkpoint: StrPath | None
     device: Device
     precision: Precision
@@ -58,7 +62,7 @@ class Detector:
 
         given: dict[str, Any] = dict(options)
         for name in given.keys() & {"labels", "exclude"}:
-            given[name] = (given[name],) if isinstance(given[name], str) else tuple(given[name])
+            given[name] = _names(given[name])
         columns = Columns(given.pop("columns", {}).items())
         if (label_map := given.pop("label_map", None)) is not None:
             given["label_map"] = read_label_map(label_map, columns)
@@ -77,7 +81,7 @@ class Detector:
 
     def stream(self, paths: Paths) -> Iterator[Detection | Failure]:
         """Paths that cannot be searched, then each recording in path order, with its scores."""
-        recordings, failures = find_recordings([paths] if isinstance(paths, str | os.PathLike) else paths)
+        recordings, failures = find_recordings(_paths(paths))
         yield from failures
         yield from self._pipeline.run(recordings)
 
@@ -104,3 +108,62 @@ def detect(
     if failures:
         raise RecordingsFailed(failures, detections)
     return detections
+
+
+def train(
+    paths: Paths,
+    reference: Paths = (),
+    *,
+    output: StrPath,
+    report: StrPath | None = None,
+    model: str = DEFAULT_BASE,
+    checkpoint: StrPath | None = None,
+    labels: Iterable[str] = (),
+    exclude: Iterable[str] = (),
+    label_map: StrPath | None = None,
+    columns: Mapping[str, str] | None = None,
+    default_label: str | None = None,
+    seed: int = 0,
+    device: Device = "auto",
+    threads: int | None = None,
+    channel: int | None = None,
+    on_failure: Callable[[Failure], object] | None = None,
+) -> "Training":
+    """As `sedtool train`. The file at `output` is then a `model` for `detect`.
+
+    Recordings that cannot be read go to `on_failure`. Without it the first raises, before any training.
+    """
+    from sedtool.formats.label_map import read_label_map
+    from sedtool.formats.readers.columns import Columns
+    from sedtool.learning import job
+    from sedtool.learning.lessons import Teaching
+    from sedtool.store.outputs import Outputs
+
+    def stop(failure: Failure) -> None:
+        raise RecordingsFailed([failure], [])
+
+    settings = ModelSettings(model, checkpoint, device, threads=threads, channel=channel)
+    chosen, outputs = Columns((columns or {}).items()), Outputs()
+    rows = read_label_map(label_map, chosen) if label_map else ()
+    teaching = Teaching(
+        tuple(map(Path, _paths(reference))),
+        chosen,
+        default_label,
+        _names(labels),
+        _names(exclude),
+        rows,
+        seed,
+    )
+    recordings, failures = find_recordings(_paths(paths))
+    for failure in failures:
+        (on_failure or stop)(failure)
+    page = Path(report) if report else None
+    return job.train(recordings, teaching, settings, Path(output), page, outputs, on_failure or stop)
+
+
+def _paths(paths: Paths) -> Iterable[StrPath]:
+    return [paths] if isinstance(paths, str | os.PathLike) else paths
+
+
+def _names(names: Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)

@@ -48,6 +48,8 @@ class ClusterPipeline(Pipeline):
             import distributed  # noqa: F401
         except ImportError:
             raise SedtoolError("--cluster needs Dask: install sedtool with its extra `cluster`") from None
+        if model.spec.card:
+            model = replace(model, model=str(model.spec.weights))
         if model.checkpoint:
             model = replace(model, checkpoint=os.path.abspath(os.path.expanduser(model.checkpoint)))
         self._address = address

@@ -81,7 +81,8 @@ class Scores:
 
     `values` is steps x labels. Step i covers i * step_s to (i + 1) * step_s, and the last ends with the
     recording. `levels` is the log-mel that the model heard, as frames x LEVEL_BANDS. `features`, if they
-    were asked for, are what the model's head made each step's scores from.
+    were asked for, are what the model's head made each step's scores from. A trained model also gives
+    `edges`: for each step, every label's onset score, and then every label's offset score.
     """
 
     values: Floats
@@ -91,6 +92,7 @@ class Scores:
     levels: Levels
     frame_s: float = 0.01
     features: Floats | None = None
+    edges: Floats | None = None
 
     def __post_init__(self) -> None:
         if self.values.shape[1:] != (len(self.labels),) or not len(self.values):
@@ -138,3 +140,27 @@ class Detection:
 class Failure:
     recording: Recording
     cause: str
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    hits: float = 0
+    predicted: float = 0
+    reference: float = 0
+
+    def __add__(self, other: Counts) -> Counts:
+        return Counts(
+            self.hits + other.hits, self.predicted + other.predicted, self.reference + other.reference
+        )
+
+    @property
+    def precision(self) -> float:
+        return self.hits / max(1, self.predicted)
+
+    @property
+    def recall(self) -> float:
+        return self.hits / max(1, self.reference)
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.hits / max(1, self.predicted + self.reference)

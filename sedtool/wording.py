@@ -5,8 +5,8 @@ from collections.abc import Iterable
 _NAMES_SHOWN = 5
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def plural(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
 def first_few(phrases: Iterable[str], most: int = _NAMES_SHOWN) -> str:

@@ -70,7 +70,7 @@ def test_features_are_cached_by_name_and_the_head_turns_them_into_the_scores():
     scores, ran_on = scored(with_features=True)
     assert ran_on is None
     with torch.inference_mode():
-        (values,) = starter.load(STARTER.spec, STARTER.spec.weights, CPU).head(
+        (values,) = starter.build(STARTER.spec, starter.read(STARTER.spec.weights), CPU).head(
             [torch.tensor(scores.features)]
         )
     np.testing.assert_allclose(values, scores.values, atol=1e-6)

@@ -17,7 +17,7 @@ RATE_HZ = SPEC.rate_hz
 
 @pytest.fixture(scope="module")
 def network():
-    return starter.load(SPEC, SPEC.weights, CPU)
+    return starter.build(SPEC, starter.read(SPEC.weights), CPU)
 
 
 @pytest.fixture(scope="module")

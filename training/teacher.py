@@ -20,8 +20,10 @@ _COLUMNS = [audioset.LABELS.index(label) for label in SPEC.labels]
 class Teacher:
     def __init__(self, data: Path) -> None:
         dtype = torch.bfloat16 if has_native_bfloat16() else torch.float32
-        self._model = efficientat.load(
-            MODELS["mn04"], data / "models" / "mn04_as.pt", Backend(torch.device("cpu"), dtype)
+        self._model = efficientat.build(
+            MODELS["mn04"],
+            efficientat.read(data / "models" / "mn04_as.pt"),
+            Backend(torch.device("cpu"), dtype),
         )
 
     @torch.no_grad()

@@ -10,6 +10,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sedtool.learning.loop import fit
 from sedtool.models.conv import has_native_bfloat16
 from sedtool.models.starter import SPEC, WIDTH, StarterNet
 from training import teacher
@@ -18,7 +19,6 @@ from training.mixing import Mixer, mean_square
 
 BATCH_SCENES = 16
 LEARNING_RATE = 3e-3
-WEIGHT_DECAY = 0.1
 DROPOUT = 0.1
 FALSE_PEAK_WEIGHT = 0.1  # one false step makes a false event, yet hardly moves a mean over all steps
 TEACHER_WEIGHT = 0.3
@@ -42,7 +42,7 @@ class Pupil(nn.Module):
     def forward(self, mel_power: Tensor, present: Tensor, known: Tensor, features: Tensor) -> Tensor:
         """The loss on the labels, and the loss on the teacher's features."""
         with torch.autocast("cpu", torch.bfloat16, enabled=has_native_bfloat16()):
-            embedded = self.net.embed(mel_power)
+            embedded, _ = self.net.embed(mel_power)
             logits = self.net.head(functional.dropout(embedded, DROPOUT))
             imitated = self.imitate(_pool(embedded, teacher.STEP_FRAMES // SPEC.step_frames))
         weight = _pool(torch.maximum(known, present), SPEC.step_frames)
@@ -68,29 +68,17 @@ def _batch(mixer: Mixer, mn04: teacher.Teacher) -> list[Tensor]:
     return [torch.stack(column) for column in zip(*rows, strict=True)]
 
 
-def _as_matrix(kernel: Tensor) -> Tensor:
-    """A view of a channels-last kernel, because Muon takes only matrices."""
-    return kernel.detach().permute(0, 2, 3, 1).view(len(kernel), -1)
-
-
 def train(mixer: Mixer, mn04: teacher.Teacher, steps: int) -> StarterNet:
     pupil = Pupil().to(memory_format=torch.channels_last)
-    kernels = {weight: _as_matrix(weight) for weight in pupil.parameters() if weight.ndim == 4}
-    optimisers = [
-        torch.optim.Muon(kernels.values(), LEARNING_RATE, WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW([weight for weight in pupil.parameters() if weight not in kernels], LEARNING_RATE),
-    ]
     started, totals = time.monotonic(), torch.zeros(2)
-    for step in range(1, steps + 1):
+
+    def next_loss() -> Tensor:
         losses = pupil(*_batch(mixer, mn04))
-        pupil.zero_grad()
-        (losses[0] + TEACHER_WEIGHT * losses[1]).backward()
-        for kernel, matrix in kernels.items():
-            matrix.grad = _as_matrix(kernel.grad)
-        for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(step / 50, 1, 1.5 * (1 - step / steps))
-            optimiser.step()
-        totals += losses.detach()
+        totals.add_(losses.detach())
+        return losses[0] + TEACHER_WEIGHT * losses[1]
+
+    kernels = [weight for weight in pupil.parameters() if weight.ndim == 4]
+    for step in fit(pupil, kernels, next_loss, steps, LEARNING_RATE):
         if step % REPORT_STEPS == 0:
             labels, features = (totals / REPORT_STEPS).tolist()
             elapsed_s = time.monotonic() - started

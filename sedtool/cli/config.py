@@ -11,7 +11,7 @@ from sedtool.cli.output import print_result
 from sedtool.errors import SedtoolError
 from sedtool.events.rule import EventRule
 from sedtool.models.catalogue import model_spec
-from sedtool.models.settings import ModelSettings
+from sedtool.models.settings import DEFAULT_MODEL
 from sedtool.records import Failure
 
 
@@ -19,7 +19,7 @@ def config(
     tasks: Annotated[
         str | None, Argument(metavar="[TASKS.json|-]", help="Take the labels that these tasks hold.")
     ] = None,
-    model: ModelName = ModelSettings.model,
+    model: ModelName = DEFAULT_MODEL,
     *,
     rule: EventOptions,
     tags: TagsOption = False,

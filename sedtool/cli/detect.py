@@ -60,7 +60,7 @@ def detect(
     if output and output.suffix.lower() in AUDIO_SUFFIXES:  # as after `-o *.wav`
         raise SedtoolError(f"{output} is named like a recording; choose another output file")
     form = _choose_format(format_name, output, tags)
-    rule = rule.for_tasks() if form.has_urls else rule
+    rule = rule.for_tasks(model.spec.events) if form.has_urls else rule
     with open_pipeline(model, rule, cluster, with_scores=bool(save_scores)) as pipeline:
         recordings = inputs.recordings(report, outputs)
         if form.holds_one_recording and len(recordings) > 1 and not out_dir:
@@ -75,7 +75,7 @@ def detect(
                     pass
             else:
                 form.write(file, detections, urls)
-        report.finish(report.detection_summary(f"{model.spec.name} ({pipeline.ran_on})"))
+        report.finish(report.detection_summary(f"{model.spec.title} ({pipeline.ran_on})"))
 
 
 def _choose_format(name: str | None, output: Path | None, tags: bool) -> Format:

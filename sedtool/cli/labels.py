@@ -8,12 +8,12 @@ from sedtool.cli.options.model import ModelName
 from sedtool.errors import SedtoolError
 from sedtool.events.names import fold, nearest_labels
 from sedtool.models.catalogue import model_spec
-from sedtool.models.settings import ModelSettings
+from sedtool.models.settings import DEFAULT_MODEL
 
 
 def labels(
     text: Annotated[str, Argument(help="Only the labels that contain this, in any letter case.")] = "",
-    model: ModelName = ModelSettings.model,
+    model: ModelName = DEFAULT_MODEL,
 ) -> None:
     """List or search a model's labels.
 

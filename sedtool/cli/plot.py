@@ -59,7 +59,7 @@ def plot(
     outputs.protect(recording.path for recording in recordings)
     truth = None
     if reference:
-        labels = [s.label for s in choose_sources(rule, model.spec.labels, model.spec.events.threshold)]
+        labels = [s.label for s in choose_sources(rule, model.spec.labels, model.spec.events)]
         references = read_reference(reference, tables, labels, outputs)
         (truth,) = match_recordings(references, recordings, expects_all=False).values()
     with Pipeline(model, rule) as pipeline, outputs.named(output) as picture:

@@ -83,7 +83,9 @@ def push(
     with ExitStack() as resources:
         source: Recordings | TaskFiles = TaskFiles(inputs.paths)
         if not _are_tasks(inputs):
-            pipeline = resources.enter_context(open_pipeline(model, rule.for_tasks(), cluster))
+            pipeline = resources.enter_context(
+                open_pipeline(model, rule.for_tasks(model.spec.events), cluster)
+            )
             detect = partial(report.detections, pipeline.run)
             source = Recordings(inputs.recordings(report), pipeline, config_labels(rule, model.spec), detect)
         elif inputs.shard != Inputs.shard:

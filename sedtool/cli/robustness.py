@@ -97,7 +97,7 @@ def robustness(
             )
         swept = set(sweep.recordings)
         summary = {
-            "model": model.spec.name,
+            "model": model.spec.title,
             "model_version": pipeline.model_version,
             "seed": seed,
             "reference": reference and reference.name,

@@ -22,7 +22,7 @@ def random_knots(sigma: float, rng: Generator) -> list[float]:
     return [round(float(knot), 6) for knot in rng.normal(1, sigma, _KNOTS)]
 
 
-def _curve(knots: list[float], shares: Floats) -> Floats:
+def curve(knots: list[float], shares: Floats) -> Floats:
     """The cubic spline at these shares of the length. Through four knots it is a single cubic."""
     cubic = np.polyfit(np.linspace(0, 1, _KNOTS), knots, 3).astype(np.float32)
     return np.asarray(np.maximum(np.polyval(cubic, shares), _LEAST_FACTOR))
@@ -31,7 +31,7 @@ def _curve(knots: list[float], shares: Floats) -> Floats:
 def magnitude_warped(sound: Sound, knots: list[float]) -> Iterator[Floats]:
     for start, stop in sound.spans():
         shares = (np.arange(stop - start, dtype=np.float32) + start) / np.float32(max(1, sound.frames - 1))
-        yield sound.read(start, stop) * _curve(knots, shares)[:, None]
+        yield sound.read(start, stop) * curve(knots, shares)[:, None]
 
 
 class TimeWarp:
@@ -41,7 +41,7 @@ class TimeWarp:
         self._sound = sound
         self._new_s = np.linspace(0, sound.duration_s, _GRID_POINTS)
         middles = (np.arange(_GRID_POINTS - 1, dtype=np.float32) + 0.5) / (_GRID_POINTS - 1)
-        travelled = np.append(0, np.cumsum(_curve(knots, middles), dtype=np.float64))
+        travelled = np.append(0, np.cumsum(curve(knots, middles), dtype=np.float64))
         self._old_s = travelled * (sound.duration_s / travelled[-1])
 
     def new_time_s(self, old_s: float) -> float:

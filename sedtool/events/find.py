@@ -9,6 +9,7 @@ from sedtool.audioset import NON_EVENTS
 from sedtool.events.competition import Competition
 from sedtool.events.edges import sharpen
 from sedtool.events.hysteresis import Hysteresis
+from sedtool.events.learned import learned_events, on_base_steps
 from sedtool.events.ontology import Ontology
 from sedtool.events.pauses import split
 from sedtool.events.rule import EventRule
@@ -47,15 +48,16 @@ class EventFinder:
         self.rule, self._defaults = rule, defaults
         self._refines = exact_times and not rule.plain
         # Labels that the user asked for are never dropped.
-        self._declutters = not (rule.plain or rule.labels or rule.label_map)
-        sources = choose_sources(rule, model_labels, defaults.threshold)
+        self._declutters = not (rule.plain or rule.labels or rule.label_map or defaults.learned)
+        sources = choose_sources(rule, model_labels, defaults)
         self.sources = tuple(s for s in sources if not (self._declutters and s.label in NON_EVENTS))
         self._columns = np.array([source.column for source in self.sources], np.intp)
         self._thresholds = np.array([source.threshold for source in self.sources], np.float32)
         self._model_labels: dict[str, frozenset[str]] = {}
         for source in self.sources:
             names = self._model_labels.get(source.label, frozenset())
-            self._model_labels[source.label] = names | {model_labels[source.column]}
+            left_to_base = defaults.learned[source.column].base_labels if defaults.learned else ()
+            self._model_labels[source.label] = names.union(left_to_base or [model_labels[source.column]])
         self.labels = tuple(self._model_labels)
         self._ontology = Ontology(model_labels)
         self._compete: Competition | None = None
@@ -81,8 +83,13 @@ class EventFinder:
 
     def find(self, scores: Scores) -> Found:
         heard = self._heard(scores)
+        learned: list[Event] = []
+        if self._defaults.learned and not self.rule.plain:
+            learned, heard = self._learned(scores, heard)
+            scores = on_base_steps(scores, self._defaults.base_step_frames)
         bouts = self._bouts(scores, heard)
         bouts, every = self._split(bouts, scores, heard) if self._refines else (bouts, bouts)
+        bouts, every = bouts + learned, every + learned
         kept = every
         if self.rule.keeps_top:
             stretches = 1 if self.rule.plain else max(1, round(scores.duration_s / _TOP_EVERY_S))
@@ -92,6 +99,22 @@ class EventFinder:
             kept, every = ([event for event in events if event.label in labels] for events in (kept, every))
         ordered = sorted(kept, key=lambda event: (event.onset_s, event.offset_s, event.label))
         return Found(tuple(ordered), max(0, len(every) - len(kept)))
+
+    def _learned(self, scores: Scores, heard: _Heard) -> tuple[list[Event], _Heard]:
+        """A trained model's own events, and the sources that it leaves to its base."""
+        events: list[Event] = []
+        left: _Heard = {}
+        for label, sources in heard.items():
+            found = []
+            for source in sources:
+                if (rule := self._defaults.learned[source.column]).base_labels:
+                    left.setdefault(label, []).append(source)
+                else:
+                    every = learned_events(label, scores, source.column, rule, self.rule.smooth_s)
+                    found += [event for event in every if event.confidence >= source.threshold]
+            # Repeats may touch, so they are joined only on request.
+            events += merge(found, self.rule.merge_gap_s) if self.rule.merge_gap_s or sources[1:] else found
+        return self._long_enough(events), left
 
     def _bouts(self, scores: Scores, heard: _Heard) -> list[Event]:
         """As the scores show them, in which quick repeats run together."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Literal, Self, get_args
 
 from sedtool.errors import SedtoolError
+from sedtool.models.spec import EventDefaults
 
 Keep = Literal["top", "all"]
 
@@ -37,9 +38,9 @@ class EventRule:
     def keeps_top(self) -> bool:
         return self.keep == "top" or (self.keep is None and self.plain)
 
-    def for_tasks(self) -> Self:
-        """Annotators check a few regions, where a table is for counting."""
-        return replace(self, keep=self.keep or "top")
+    def for_tasks(self, defaults: EventDefaults) -> Self:
+        """Annotators check a few regions, but a trained model's corrections must show it every repeat."""
+        return self if defaults.learned else replace(self, keep=self.keep or "top")
 
     def changed_options(self) -> dict[str, object]:
         """Those that differ from their defaults, so that a new option leaves model versions as they were."""

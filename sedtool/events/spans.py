@@ -33,7 +33,7 @@ class Curves:
         self, scores: Scores, heard: Sequence[Sequence[Source]], smooth_s: float, hysteresis: Hysteresis
     ) -> None:
         self.scores, self._heard, self._hysteresis = scores, heard, hysteresis
-        self._smooth_reach = int(smooth_s / scores.step_s / 2 + SLACK_S)
+        self._smooth_reach = smooth_reach(smooth_s, scores.step_s)
 
     def read(self, labels: Sequence[int], steps: slice) -> Floats:
         """Before and after hysteresis x labels x steps: the highest score among each label's sources."""
@@ -68,7 +68,7 @@ class Curves:
         start, stop, _ = steps.indices(len(self.scores.values))
         first = max(0, start - (reach := self._smooth_reach + self._hysteresis.reach))
         values = self.scores.values[first : stop + reach, [source.column for source in sources]].T
-        values, wanted = _smooth(values, self._smooth_reach), slice(start - first, stop - first)
+        values, wanted = smoothed(values, self._smooth_reach), slice(start - first, stop - first)
         thresholds = np.array([source.threshold for source in sources], np.float32)[:, None]
         firsts = [0, *accumulate(len(self._heard[label]) for label in labels[:-1])]
         return values[:, wanted], self._hysteresis(values)[:, wanted], thresholds, firsts
@@ -88,7 +88,11 @@ def _closed(rows: NDArray[_Value]) -> NDArray[_Value]:
     return np.concatenate([rows, np.zeros((len(rows), 1), rows.dtype)], axis=1).ravel()
 
 
-def _smooth(curves: Floats, reach: int) -> Floats:
+def smooth_reach(smooth_s: float, step_s: float) -> int:
+    return int(smooth_s / step_s / 2 + SLACK_S)
+
+
+def smoothed(curves: Floats, reach: int) -> Floats:
     """A running median over the nearest odd number of steps. Unlike a mean, it leaves edges in place."""
     if not (reach := min(reach, curves.shape[1])):
         return curves

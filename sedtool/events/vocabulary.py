@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from sedtool.errors import SedtoolError
 from sedtool.events.names import match_label
 from sedtool.events.rule import EventRule, MapRow
+from sedtool.models.spec import EventDefaults
 
 
 @dataclass(frozen=True)
@@ -17,10 +18,9 @@ class Source:
 
 
 def choose_sources(
-    rule: EventRule, model_labels: tuple[str, ...], model_threshold: float
+    rule: EventRule, model_labels: tuple[str, ...], defaults: EventDefaults
 ) -> tuple[Source, ...]:
     """With a label map, `labels` and `exclude` may name either side of it."""
-    threshold = float(model_threshold if rule.threshold is None else rule.threshold)
     rows = [_checked(row, model_labels) for row in rule.label_map] or [
         MapRow(label, label) for label in model_labels
     ]
@@ -35,13 +35,13 @@ def choose_sources(
     if not wanted:
         raise SedtoolError("every label is excluded, so nothing could be found")
     columns = {label: column for column, label in enumerate(model_labels)}
-    return tuple(
-        Source(
-            row.project_label, columns[row.model_label], threshold if row.threshold is None else row.threshold
-        )
-        for row in rows
-        if row in wanted
-    )
+
+    def source(row: MapRow) -> Source:
+        column = columns[row.model_label]
+        thresholds = row.threshold, rule.threshold, defaults.threshold_of(column)
+        return Source(row.project_label, column, next(float(x) for x in thresholds if x is not None))
+
+    return tuple(source(row) for row in rows if row in wanted)
 
 
 def _checked(row: MapRow, model_labels: tuple[str, ...]) -> MapRow:

@@ -40,6 +40,11 @@ class _OutOfMemory(RecordingError):
         super().__init__("the GPU ran out of memory; free some, or use --device cpu")
 
 
+def keep_to_one_core() -> None:
+    torch.get_num_threads()  # starts this thread's pool, which would otherwise undo the next line
+    torch.set_num_threads(1)
+
+
 class Batcher:
     def __init__(self, settings: ModelSettings, weights: Weights) -> None:
         self._spec: ModelSpec = settings.spec
@@ -107,8 +112,7 @@ class Batcher:
             return batch
 
     def _work(self) -> None:
-        torch.get_num_threads()  # starts this thread's pool, which would otherwise undo the next line
-        torch.set_num_threads(1)
+        keep_to_one_core()
         with torch.inference_mode():
             while batch := self._take():
                 self._run(batch)

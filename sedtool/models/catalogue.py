@@ -1,5 +1,6 @@
 """The table of models."""
 
+import os
 from pathlib import Path
 
 from sedtool import audioset
@@ -112,7 +113,15 @@ _SPECS = (
 MODELS = {spec.name: spec for spec in _SPECS}
 
 
-def model_spec(name: str) -> ModelSpec:
-    if name.lower() not in MODELS:
-        raise SedtoolError(f"there is no model {name!r}; choose from {', '.join(MODELS)}")
-    return MODELS[name.lower()]
+def model_spec(model: str | os.PathLike[str]) -> ModelSpec:
+    """A built-in model by its name, or a trained one by its file."""
+    if (name := os.fspath(model)).lower() in MODELS:
+        return MODELS[name.lower()]
+    path = Path(os.path.expanduser(name))
+    if not (name and (os.path.lexists(path) or path.suffix or path.name != name)):
+        raise SedtoolError(
+            f"there is no model {name!r}; choose from {', '.join(MODELS)}, or a file from `sedtool train`"
+        )
+    from sedtool.models.card import read_card
+
+    return read_card(path, MODELS).spec(MODELS, path.absolute())

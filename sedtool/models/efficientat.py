@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -10,7 +9,7 @@ from torch.nn import functional
 
 from sedtool.models.frontend import MelFrontEnd, kaldi_mel_filters
 from sedtool.models.mobilenet import BANDS, STEP_FRAMES, MobileNet, nearby_weights, scaled_log
-from sedtool.models.network import Backend, State, linear_weights, read_checkpoint
+from sedtool.models.network import Backend, Layers, State, linear_weights, read_checkpoint
 from sedtool.models.spec import ModelSpec
 
 _WINDOW_S = 0.025
@@ -25,10 +24,14 @@ _POOL_STEPS = 4
 _PRIOR_SHARE = 0.8
 _CROWDING_POWER, _LEAST_CROWDING = 0.65, 0.25
 _FAINTEST_SCORE = 1e-12
+_LEARNING_BLOCKS = (6, 12)  # the last at 80 ms and at 160 ms
 
 
-def load(spec: ModelSpec, weights: Path, backend: Backend) -> "EfficientAT":
-    return EfficientAT(spec, read_checkpoint(weights), backend)
+read = read_checkpoint
+
+
+def build(spec: ModelSpec, state: State, backend: Backend) -> "EfficientAT":
+    return EfficientAT(spec, state, backend)
 
 
 class EfficientAT:
@@ -44,13 +47,17 @@ class EfficientAT:
 
     def features(self, mel_powers: Sequence[Tensor]) -> list[Tensor]:
         """Each step's twice over: with gates that hear nearby steps, then with gates that hear them all."""
-        features = []
-        for mel_power in mel_powers:
-            last = len(mel_power) % STEP_FRAMES
-            frames = len(mel_power) - (last if last < _LEAST_LAST_STEP_FRAMES else last % _FRAME_MULTIPLE)
-            both = self._net.features(log_mel(mel_power[:frames]), (_GATE_STEPS, math.inf))
-            features.append(torch.hstack([*both]))
-        return features
+        return [self._run(mel_power, ())[1] for mel_power in mel_powers]
+
+    def layers(self, mel_power: Tensor) -> tuple[Layers, Tensor]:
+        inner, features = self._run(mel_power, _LEARNING_BLOCKS)
+        return inner | {STEP_FRAMES: features.chunk(2, dim=1)[0]}, features
+
+    def _run(self, mel_power: Tensor, blocks: tuple[int, ...]) -> tuple[Layers, Tensor]:
+        last = len(mel_power) % STEP_FRAMES
+        frames = len(mel_power) - (last if last < _LEAST_LAST_STEP_FRAMES else last % _FRAME_MULTIPLE)
+        inner, both = self._net.layers(log_mel(mel_power[:frames]), (_GATE_STEPS, math.inf), blocks)
+        return inner, torch.hstack([*both])
 
     def head(self, features: Sequence[Tensor]) -> list[Tensor]:
         return [self._step_scores(*window.chunk(2, dim=1)) for window in features]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from torch import Tensor
 from torch.nn import functional
@@ -10,7 +9,7 @@ from torch.nn import functional
 from sedtool.models.efficientat import front_end
 from sedtool.models.frontend import MelFrontEnd
 from sedtool.models.mobilenet import Layout, MobileNet, scaled_log
-from sedtool.models.network import Backend, State, linear_weights, read_checkpoint
+from sedtool.models.network import Backend, Layers, State, linear_weights, read_checkpoint
 from sedtool.models.spec import ModelSpec
 
 _HIGH_HZ = 7000
@@ -20,8 +19,11 @@ _BAND_STRIDES = (1, 2, 2, 1, 1, 2, 1, 2, 1, 1, 2, 1, 1, 1, 2)
 _TIME_STRIDES = (1, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1)
 
 
-def load(spec: ModelSpec, weights: Path, backend: Backend) -> "FrameMobileNet":
-    return FrameMobileNet(spec, read_checkpoint(weights), backend)
+read = read_checkpoint
+
+
+def build(spec: ModelSpec, state: State, backend: Backend) -> "FrameMobileNet":
+    return FrameMobileNet(spec, state, backend)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,10 +45,15 @@ class FrameMobileNet:
         self.front_end = mel.to(device)
         layout = Layout("model.frame_mn.features", _BAND_STRIDES, _TIME_STRIDES, frames, frames)
         self._net = MobileNet(state, backend, layout)
+        self._step_frames = spec.step_frames
         self._output = linear_weights(state, "strong_head", device)
 
     def features(self, mel_powers: Sequence[Tensor]) -> list[Tensor]:
         return [self._net.features(scaled_log(x.clamp(min=_LEAST_MEL_POWER)))[0] for x in mel_powers]
+
+    def layers(self, mel_power: Tensor) -> tuple[Layers, Tensor]:
+        (features,) = self.features([mel_power])
+        return {self._step_frames: features}, features
 
     def head(self, features: Sequence[Tensor]) -> list[Tensor]:
         return [functional.linear(piece, *self._output).sigmoid_() for piece in features]

@@ -23,14 +23,14 @@ SCORE_TOLERANCE = 0.02
 
 def load_network(settings: ModelSettings, path: Path, sha256: str) -> tuple[Network, Backend]:
     spec = settings.spec
-    exact = Backend(_device(settings.device), loading_threads=settings.thread_count)
+    exact = Backend(chosen_device(settings.device), loading_threads=settings.thread_count)
     reduced = replace(exact, dtype=torch.bfloat16)
     loaded: dict[Backend, Network] = {}
 
     def load(backend: Backend) -> Network:
         if backend not in loaded:
             loaded.clear()  # two networks at once would double the peak memory
-            loaded[backend] = _load(spec, path, backend)
+            loaded[backend] = load_on(spec, path, backend)
         return loaded[backend]
 
     def probe_error() -> str:
@@ -48,10 +48,11 @@ def load_network(settings: ModelSettings, path: Path, sha256: str) -> tuple[Netw
     return load(chosen), chosen
 
 
-def _load(spec: ModelSpec, path: Path, backend: Backend) -> Network:
+def load_on(spec: ModelSpec, path: Path, backend: Backend) -> Network:
     try:
         with torch.inference_mode():
-            network: Network = importlib.import_module(spec.module).load(spec, path, backend)
+            module = importlib.import_module(spec.module)
+            network: Network = module.build(spec, module.read(path), backend)
             trial = score(network, torch.zeros(max(spec.step_samples, spec.fft_samples)))
     except (KeyError, RuntimeError, AttributeError, ValueError) as error:
         if is_out_of_memory(error):
@@ -60,9 +61,11 @@ def _load(spec: ModelSpec, path: Path, backend: Backend) -> Network:
             ) from None
         fault = f"it has no {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
     else:
-        if trial.shape[1] == len(spec.labels) and trial.isfinite().all():
+        if trial.shape[1] == spec.score_columns and trial.isfinite().all():
             return network
         fault = f"it must give a finite score for each of {len(spec.labels)} labels"
+    if spec.card:
+        raise SedtoolError(f"{path} is damaged: {fault}. Copy it again, or train it again")
     raise SedtoolError(f"{path} does not load as {spec.name}: {fault}. Check that --model names its network")
 
 
@@ -71,7 +74,7 @@ def _probe_scores(spec: ModelSpec, network: Network) -> torch.Tensor:
         return score(network, torch.from_numpy(probe_samples(spec.rate_hz)))
 
 
-def _device(name: Device) -> torch.device:
+def chosen_device(name: Device) -> torch.device:
     available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     chosen = next(filter(available.get, available)) if name == "auto" else name
     if not available[chosen]:

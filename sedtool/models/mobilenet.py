@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from sedtool.models.conv import Activation, Conv
-from sedtool.models.network import Backend, State, fold_batch_norm, linear_weights
+from sedtool.models.network import Backend, Layers, State, fold_batch_norm, linear_weights
 
 BANDS = 128
 _NORM_EPS = 0.001
@@ -57,14 +57,23 @@ class MobileNet:
         For each reach, the squeeze-excitation gates hear that many times `gate_frames` to each side. The
         layers before the first gate run only once.
         """
-        frames = len(log_mel)
+        return self.layers(log_mel, gate_reaches, ())[1]
+
+    def layers(
+        self, log_mel: Tensor, gate_reaches: tuple[float, ...], blocks: tuple[int, ...]
+    ) -> tuple[Layers, Tensor]:
+        """The outputs of these blocks, from 1, with the first reach, and then the `features`."""
+        frames, device, inner = len(log_mel), self._backend.any_shape_device, {}
         padded = self._backend.place(functional.pad(log_mel.T, (0, -frames % self._pad_to_frames)))
         x = self._stem(padded[None, :, :, None].contiguous().permute(0, 3, 1, 2))
         columns = -(-frames // _STEM_STRIDE)
-        for block in self._blocks:
+        for number, block in enumerate(self._blocks, start=1):
             x, columns = block(x, columns, gate_reaches)
+            if number in blocks:
+                rows = x[0].permute(2, 1, 0).flatten(1).to(device, torch.float32, copy=True)
+                inner[padded.shape[1] // len(rows)] = rows[:columns]
         features = self._last(x).permute(0, 2, 3, 1).mean(dim=1, dtype=torch.float32)
-        return features.to(self._backend.any_shape_device)[:, :columns]
+        return inner, features.to(device)[:, :columns]
 
 
 class _Block:

@@ -13,6 +13,7 @@ from sedtool.errors import SedtoolError
 from sedtool.models.frontend import MelFrontEnd
 
 State = dict[str, Tensor]
+Layers = dict[int, Tensor]  # float32 rows x features, by the number of frames that a row stands for
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,17 @@ class Network(Protocol):
         """
 
     def head(self, features: Sequence[Tensor]) -> list[Tensor]:
-        """For each window's features, float32 scores as steps x labels."""
+        """For each window's features, float32 scores as steps x labels.
+
+        A trained model's rows go on with each label's onset score, and then each one's offset score.
+        """
+
+
+class Base(Network, Protocol):
+    """A built-in network, on which a team's own labels can be trained."""
+
+    def layers(self, mel_power: Tensor) -> tuple[Layers, Tensor]:
+        """For one window, the layers that are worth learning from, and its `features`."""
 
 
 def score(network: Network, samples: Tensor) -> Tensor:

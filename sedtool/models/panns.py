@@ -9,7 +9,6 @@ shape, so a window's scores do not depend on the rest of the batch even in their
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate, pairwise
-from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -17,7 +16,7 @@ from torch.nn import functional
 
 from sedtool.models.conv import Conv
 from sedtool.models.frontend import MelFrontEnd
-from sedtool.models.network import Backend, State, batch_norm_affine, read_checkpoint
+from sedtool.models.network import Backend, Layers, State, batch_norm_affine, read_checkpoint
 from sedtool.models.spec import ModelSpec
 from sedtool.models.winograd import WinogradConv, kernels_at_points
 
@@ -32,8 +31,11 @@ _HALO = 2  # a block's two convolutions each look one column to each side
 Layer = Callable[[Tensor], Tensor]
 
 
-def load(spec: ModelSpec, weights: Path, backend: Backend) -> "Cnn14":
-    return Cnn14(spec, read_checkpoint(weights), backend)
+read = read_checkpoint
+
+
+def build(spec: ModelSpec, state: State, backend: Backend) -> "Cnn14":
+    return Cnn14(spec, state, backend)
 
 
 class Cnn14:
@@ -61,6 +63,10 @@ class Cnn14:
             tape = block(tape, _gaps([(start >> depth, stop >> depth) for start, stop in spans], len(tape)))
         features = tape.float().mean(dim=1).to(self._backend.any_shape_device)
         return [features[start >> _POOLINGS : stop >> _POOLINGS] for start, stop in spans]
+
+    def layers(self, mel_power: Tensor) -> tuple[Layers, Tensor]:
+        (features,) = self.features([mel_power])
+        return {_STEP_FRAMES: features}, features
 
     def head(self, features: Sequence[Tensor]) -> list[Tensor]:
         def classify(piece: Tensor, _: int) -> Tensor:

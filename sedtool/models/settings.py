@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -13,13 +14,15 @@ from sedtool.models.spec import ModelSpec
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Precision = Literal["auto", "float32", "bfloat16"]
 
+DEFAULT_MODEL = "panns"
+DEFAULT_BASE = "mn04"  # for training
 MOST_THREADS = 1024
 LARGEST_BATCH = 1024
 
 
 @dataclass(frozen=True)
 class ModelSettings:
-    model: str = "panns"
+    model: str | os.PathLike[str] = DEFAULT_MODEL  # a name, or a trained model's file
     checkpoint: str | os.PathLike[str] | None = None
     device: Device = "auto"
     precision: Precision = "auto"
@@ -29,7 +32,8 @@ class ModelSettings:
     cache: bool = True
 
     def __post_init__(self) -> None:
-        model_spec(self.model)
+        if self.spec.card and self.checkpoint is not None:
+            raise SedtoolError(f"{self.model} holds all its weights; leave out --checkpoint")
         for name, choices in (("device", get_args(Device)), ("precision", get_args(Precision))):
             if getattr(self, name) not in choices:
                 raise SedtoolError(f"{name} is {getattr(self, name)!r}; choose from {', '.join(choices)}")
@@ -39,7 +43,7 @@ class ModelSettings:
         if self.channel is not None and self.channel < 1:
             raise SedtoolError(f"channel is {self.channel}; channels count from 1")
 
-    @property
+    @cached_property
     def spec(self) -> ModelSpec:
         return model_spec(self.model)
 

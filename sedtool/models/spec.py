@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sedtool.models.card import Card
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,20 @@ class Download:
 
 
 @dataclass(frozen=True)
+class LearnedRule:
+    """How a trained model's scores for one label are read as events. See events/learned.py."""
+
+    threshold: float
+    usual_s: float = 1.0  # the length of its events
+    shortest_s: float = 0.0
+    hold_share: float = 0.4  # of the peak nearby: a score above it counts for being within an event
+    edge_cost: float = -0.8  # of each onset and offset. The higher, the smoother
+    has_edges: bool = False  # it was trained on onsets and offsets
+    # Set where training did not beat these labels of the base, whose scores and events then stand.
+    base_labels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class EventDefaults:
     """How a model's scores are read as events. `--plain` takes only the threshold."""
 
@@ -23,6 +41,12 @@ class EventDefaults:
     evidence_s: float = 0.24  # the mean score over this long must reach the threshold
     pause_s: float = 1.0  # a pause up to this long does not end an event
     spread_s: float = 1.92  # how far it may spread over weaker scores
+    # A trained model has a rule for each label. The rest is its base's, for the labels left to that.
+    learned: tuple[LearnedRule, ...] = ()
+    base_step_frames: int = 1
+
+    def threshold_of(self, column: int) -> float:
+        return self.learned[column].threshold if self.learned else self.threshold
 
 
 @dataclass(frozen=True)
@@ -31,7 +55,7 @@ class ModelSpec:
 
     name: str
     summary: str
-    module: str  # has `load(spec: ModelSpec, weights: Path, backend: Backend) -> Network`
+    module: str  # has `read(weights: Path) -> State` and `build(spec, state, backend) -> Network`
     weights: Download | Path
     labels: tuple[str, ...]
     events: EventDefaults
@@ -43,6 +67,16 @@ class ModelSpec:
     hop_samples: int = 320
     least_level_db: float = -20  # a recording whose loud moments are under this level is raised to it
     gains_from_reduced_precision: bool = False
+    card: "Card | None" = None  # of a trained model
+
+    @property
+    def title(self) -> str:
+        """For people. `name` goes into model versions, which a file's name must not change."""
+        return self.weights.name if self.card and isinstance(self.weights, Path) else self.name
+
+    @property
+    def score_columns(self) -> int:
+        return len(self.labels) * (3 if self.card else 1)
 
     @property
     def step_samples(self) -> int:

@@ -15,7 +15,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 from sedtool.errors import SedtoolError
 from sedtool.models.catalogue import MODELS
 from sedtool.models.frontend import MelFrontEnd, kaldi_mel_filters
-from sedtool.models.network import Backend
+from sedtool.models.network import Backend, Layers, State
 from sedtool.models.spec import ModelSpec
 
 SPEC = MODELS["starter"]
@@ -48,19 +48,21 @@ class StarterNet(nn.Module):
         self.temporal = nn.ModuleList(_layer(WIDTH, WIDTH, (1, 3), dilation=steps) for steps in _DILATIONS)
         self.head = nn.Linear(WIDTH, len(SPEC.labels))
 
-    def embed(self, mel_power: Tensor, padding_steps: int = 0) -> Tensor:
-        """From batch x frames x bands to batch x steps x WIDTH. A last, partial step is left out.
+    def embed(self, mel_power: Tensor, padding_steps: int = 0) -> tuple[Tensor, Tensor]:
+        """From batch x frames x bands to batch x steps x WIDTH, and the last layer that still has bands.
 
-        The padding is held at zero, so it acts as the edge would.
+        A last, partial step is left out. The padding is held at zero, so it acts as the edge would.
         """
         steps, x = mel_power.shape[1] // SPEC.step_frames, _levels(mel_power)
         x = functional.pad(x, (0, padding_steps * SPEC.step_frames)) if padding_steps else x
-        x = x.to(next(self.spectral.parameters()).device)
+        banded = x = x.to(next(self.spectral.parameters()).device)
         for number, layer in enumerate((*self.spectral, *self.temporal)):
+            banded = x if x.shape[2] > 1 else banded
             x = layer(x) if number < len(self.spectral) else x + layer(x)
             if padding_steps:
                 x[..., x.shape[3] * steps // (steps + padding_steps) :] = 0
-        return x[:, :, 0].to(mel_power.device)[..., :steps].transpose(1, 2)
+        last, inner = (y.flatten(1, 2).to(mel_power.device)[..., :steps].mT for y in (x, banded))
+        return last, inner
 
 
 def _layer(
@@ -94,30 +96,34 @@ class Starter:
         net.head.to(backend.any_shape_device)
 
     def features(self, mel_powers: Sequence[Tensor]) -> list[Tensor]:
-        backend, features = self._backend, []
-        with (
-            nullcontext()
-            if backend.dtype == torch.float32
-            else torch.autocast(backend.device.type, backend.dtype)
-        ):
-            for mel_power in mel_powers:
-                steps = len(mel_power) // SPEC.step_frames
-                features.append(
-                    self._net.embed(mel_power[None], backend.padded_length(steps) - steps)[0].float()
-                )
-        return features
+        return [self._embed(mel_power)[0] for mel_power in mel_powers]
+
+    def layers(self, mel_power: Tensor) -> tuple[Layers, Tensor]:
+        features, inner = self._embed(mel_power)
+        return {SPEC.step_frames: torch.hstack([inner, features])}, features
+
+    def _embed(self, mel_power: Tensor) -> list[Tensor]:
+        backend, steps = self._backend, len(mel_power) // SPEC.step_frames
+        is_exact = backend.dtype == torch.float32
+        with nullcontext() if is_exact else torch.autocast(backend.device.type, backend.dtype):
+            both = self._net.embed(mel_power[None], backend.padded_length(steps) - steps)
+        return [batch[0].float() for batch in both]
 
     def head(self, features: Sequence[Tensor]) -> list[Tensor]:
         return [self._net.head(window).sigmoid() for window in features]
 
 
-def load(_: ModelSpec, weights: Path, backend: Backend) -> Starter:
-    net = StarterNet()
+def read(weights: Path) -> State:
     try:
-        net.load_state_dict(load_file(weights))
-    except (OSError, RuntimeError, SafetensorError):
+        return load_file(weights)
+    except (OSError, SafetensorError):
         raise SedtoolError(
             f"{weights} does not hold the starter's weights; give a safetensors file made by the recipe "
             "in training/, or reinstall sedtool for the built-in one"
         ) from None
+
+
+def build(_: ModelSpec, state: State, backend: Backend) -> Starter:
+    net = StarterNet()
+    net.load_state_dict(state)
     return Starter(net, backend)

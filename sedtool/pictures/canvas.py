@@ -28,12 +28,15 @@ _drawing = threading.Lock()  # matplotlib's settings and fonts are global
 
 
 @contextmanager
-def picture(file: BinaryIO, suffix: str, title: str, height_inches: float) -> Iterator[Figure]:
+def picture(
+    file: BinaryIO, suffix: str, title: str, height_inches: float, width_inches: float = WIDTH_INCHES
+) -> Iterator[Figure]:
     """A figure that is saved when the block ends."""
     with _drawing, style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(Glyph|Matplotlib currently does not support)")
-        figure = Figure((WIDTH_INCHES, height_inches), DPI, layout="constrained")
-        figure.suptitle(shortened(title, 90), fontsize=12)
+        figure = Figure((width_inches, height_inches), DPI, layout="constrained")
+        if title:
+            figure.suptitle(shortened(title, 90), fontsize=12)
         yield figure
         figure.savefig(file, format=suffix[1:], metadata={"Date": None})
 

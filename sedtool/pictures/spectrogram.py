@@ -47,11 +47,11 @@ class Panel:
     def level_label(self) -> str:
         return "Level (dB)" if self.transform.analysis.mel_bands else "Level (dBFS)"
 
-    def draw(self, axes: Axes, top_db: float) -> AxesImage:
+    def draw(self, axes: Axes, top_db: float, range_db: float = _RANGE_DB) -> AxesImage:
         hz, is_mel = self.transform.frequencies_hz, bool(self.transform.analysis.mel_bands)
         heights = to_mel(hz) if is_mel else hz
         half = (heights[1] - heights[0]) / 2
-        top_db = max(top_db, _SILENCE_DB + _RANGE_DB)
+        top_db = max(top_db, _SILENCE_DB + range_db)
         image = axes.imshow(
             self.levels_db.T,
             cmap="magma",
@@ -59,7 +59,7 @@ class Panel:
             aspect="auto",
             interpolation="bilinear",
             extent=(*self.span_s, heights[0] - half, heights[-1] + half),
-            vmin=top_db - _RANGE_DB,
+            vmin=top_db - range_db,
             vmax=top_db,
         )
         axes.set_ylim(heights[0], heights[-1])

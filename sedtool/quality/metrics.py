@@ -11,35 +11,11 @@ from sedtool.quality.agreement import Agreement, Overlapping, WithinCollar
 from sedtool.quality.event_pairs import count_pairs
 from sedtool.quality.intervals import Intervals, difference, intersection, length, union
 from sedtool.quality.levels import COLLAR_S, IOU, LEVELS, SEGMENT_S
-from sedtool.records import Event
+from sedtool.records import Counts, Event
 
 _MOSTLY = 0.5
 
 Spans: TypeAlias = Sequence[tuple[float, float]]
-
-
-@dataclass(frozen=True, slots=True)
-class Counts:
-    hits: int = 0
-    predicted: int = 0
-    reference: int = 0
-
-    def __add__(self, other: "Counts") -> "Counts":
-        return Counts(
-            self.hits + other.hits, self.predicted + other.predicted, self.reference + other.reference
-        )
-
-    @property
-    def precision(self) -> float:
-        return self.hits / max(1, self.predicted)
-
-    @property
-    def recall(self) -> float:
-        return self.hits / max(1, self.reference)
-
-    @property
-    def f1(self) -> float:
-        return 2 * self.hits / max(1, self.predicted + self.reference)
 
 
 @dataclass

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from sedtool.audio.decode import open_audio
 from sedtool.audio.mono import Mono
 from sedtool.audio.stream import regroup
@@ -9,7 +11,7 @@ from sedtool.degradations.degradation import Degradation
 from sedtool.degradations.degrade import degrade_samples
 from sedtool.errors import RecordingError
 from sedtool.records import Floats, Recording, Scores
-from sedtool.scoring.scorer import Scorer
+from sedtool.scoring.scorer import Scorer, scores_of
 from sedtool.store.spool import Spool
 
 # Mild enough to leave any listener's labels as they were.
@@ -42,10 +44,11 @@ def rescore(scorer: Scorer, recording: Recording, runs: int, seed: int) -> list[
             )
             versions = scorer.score_samples(_versions(piece, spec.rate_hz, runs, seed))
             for (values, levels), scores in zip(spools, versions, strict=True):
-                values.append(scores.values[first:stop])
+                columns = (scores.values,) if scores.edges is None else (scores.values, scores.edges)
+                values.append(np.hstack(columns)[first:stop])
                 levels.append(scores.levels[first * spec.step_frames : stop and stop * spec.step_frames])
     return [
-        Scores(values.finish(), spec.labels, spec.step_s, mono.duration_s, levels.finish(), spec.frame_s)
+        scores_of(spec, {"scores": values.finish(), "levels": levels.finish()}, mono.duration_s)
         for values, levels in spools
     ]
 

@@ -9,7 +9,8 @@ from rich.cells import cell_len
 from sedtool.formats.text import one_line
 from sedtool.quality.corrections import ACTIONS, Corrections
 from sedtool.quality.levels import LEVELS
-from sedtool.quality.metrics import Counts, Tally
+from sedtool.quality.metrics import Tally
+from sedtool.records import Counts
 
 _OVERALL = "overall"
 _RELABELLINGS_SHOWN = 10

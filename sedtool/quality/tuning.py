@@ -19,8 +19,8 @@ FEWEST_RECORDINGS = 5  # with a label, for it to get a threshold of its own
 FOLDS = 5
 
 # Evenly spaced in log odds, and short enough to read in a spreadsheet.
-_CANDIDATES = [float(f"{score:.2g}") for score in 1 / (1 + np.exp(-np.linspace(-6, 3, 28)))]
-_PLACES = np.arange(len(_CANDIDATES))
+CANDIDATES = [float(f"{score:.2g}") for score in 1 / (1 + np.exp(-np.linspace(-6, 3, 28)))]
+_PLACES = np.arange(len(CANDIDATES))
 _BLUR_PLACES = 2.0
 # Penalties on the squared distance, in candidates, from the threshold that is best for all labels together
 # and from the one in use. The second only settles near ties, as when no threshold gives a false alarm.
@@ -68,9 +68,9 @@ class Tuner:
         before = finder(rule, model_labels, defaults)
         self._labels = before.labels
         self._rows = [MapRow(model_labels[source.column], source.label) for source in before.sources]
-        bare = replace(rule, labels=(), exclude=(), label_map=tuple(self._rows), threshold=None)
+        bare = replace(rule, labels=(), exclude=(), label_map=tuple(self._rows))
         self._finders = [
-            *(finder(bare, model_labels, replace(defaults, threshold=x)) for x in _CANDIDATES),
+            *(finder(replace(bare, threshold=x), model_labels, defaults) for x in CANDIDATES),
             before,
         ]
         self._counts: _Counts = np.zeros((FOLDS, len(self._labels), len(self._finders), 3))
@@ -78,7 +78,7 @@ class Tuner:
         self._numbers = {label: number for number, label in enumerate(self._labels)}
         self._added = 0
         usual = np.median([source.threshold for source in before.sources])
-        self._usual = int(np.abs(np.subtract(_CANDIDATES, usual)).argmin())
+        self._usual = int(np.abs(np.subtract(CANDIDATES, usual)).argmin())
 
     def add(self, scores: Scores, reference: Annotations) -> None:
         fold, self._added = self._added % FOLDS, self._added + 1
@@ -103,32 +103,36 @@ class Tuner:
         )
         after = np.sum(
             [
-                fold[numbers, _choose(total - fold, examples - held_out, self._usual)]
+                fold[numbers, choose_thresholds(total - fold, examples - held_out, self._usual)]
                 for fold, held_out in zip(counts, self._examples, strict=True)
             ],
             axis=0,
         )
         thresholds = dict(
-            zip(self._labels, (_CANDIDATES[p] for p in _choose(total, examples, self._usual)), strict=True)
+            zip(
+                self._labels,
+                (CANDIDATES[p] for p in choose_thresholds(total, examples, self._usual)),
+                strict=True,
+            )
         )
         labels = [
             TunedLabel(label, int(count), thresholds[label], count >= FEWEST_RECORDINGS, f1_before, f1_after)
             for label, count, f1_before, f1_after in zip(
-                self._labels, examples.tolist(), _f1(before).tolist(), _f1(after).tolist(), strict=True
+                self._labels, examples.tolist(), f1_of(before).tolist(), f1_of(after).tolist(), strict=True
             )
         ]
         rows = [replace(row, threshold=thresholds[row.project_label]) for row in self._rows]
-        return Tuned(labels, rows, float(_f1(before.sum(axis=0))), float(_f1(after.sum(axis=0))))
+        return Tuned(labels, rows, float(f1_of(before.sum(axis=0))), float(f1_of(after.sum(axis=0))))
 
 
-def _choose(counts: _Counts, examples: _Counts, usual: int) -> NDArray[np.intp]:
+def choose_thresholds(counts: _Counts, examples: _Counts, usual: int) -> NDArray[np.intp]:
     """From labels x candidates, each label's candidate, for the best F1 over all labels together.
 
     Smoothing the counts over nearby candidates favours the middle of a good range over a chance peak.
     """
     blur = np.exp(-0.5 * ((_PLACES[:, None] - _PLACES) / _BLUR_PLACES) ** 2)
     counts = blur / blur.sum(axis=1, keepdims=True) @ counts
-    overall = _f1(counts.sum(axis=0))
+    overall = f1_of(counts.sum(axis=0))
     shared = int((overall - _PULL_TO_USUAL * (_PLACES - usual) ** 2).argmax())
     # What a label adds to the overall F1: each hit counts twice, and each prediction costs that F1.
     gains = 2 * counts[..., 0] - overall[shared] * counts[..., 1]
@@ -136,5 +140,5 @@ def _choose(counts: _Counts, examples: _Counts, usual: int) -> NDArray[np.intp]:
     return np.where(examples >= FEWEST_RECORDINGS, gains.argmax(axis=1), shared)
 
 
-def _f1(counts: _Counts) -> _Counts:
+def f1_of(counts: _Counts) -> _Counts:
     return np.asarray(2 * counts[..., 0] / (counts[..., 1] + counts[..., 2]).clip(1e-9))

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
+from sedtool.formats.html import add
 from sedtool.robustness.conditions import STRENGTHS
-from sedtool.robustness.markup import add
 from sedtool.robustness.summary import Json
 
 _WIDTH, _HEIGHT = 390, 250

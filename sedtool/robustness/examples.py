@@ -1,12 +1,10 @@
 """A few seconds of one recording under each condition, to listen to."""
 
-import io
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from sedtool.audio.encode import write_audio
 from sedtool.records import Event, Floats
-from sedtool.robustness.conditions import CLEAN, Condition
+from sedtool.robustness.conditions import Condition
 from sedtool.robustness.outcomes import Heard
 
 _LENGTH_S, _LEAD_S = 3.0, 0.5
@@ -36,8 +34,3 @@ class Examples:
         conditions = [condition for condition in self.excerpts if condition.kind == kind]
         lost = next((place for place, each in enumerate(conditions) if not self.keeps(each)), None)
         return conditions[-1:] if lost is None else conditions[max(0, lost - 1) : lost + 1]
-
-    def flac(self, condition: Condition = CLEAN) -> bytes:
-        samples = self.excerpts[condition][:, None]
-        write_audio(file := io.BytesIO(), ".flac", [samples], self.rate_hz, (len(samples), 1), 16)
-        return file.getvalue()

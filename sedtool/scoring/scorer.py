@@ -16,6 +16,7 @@ from sedtool.errors import RecordingError
 from sedtool.failures import failure_from
 from sedtool.messages import progress
 from sedtool.models.settings import ModelSettings
+from sedtool.models.spec import ModelSpec
 from sedtool.models.weights import identify
 from sedtool.records import Arrays, AudioFacts, Failure, Floats, Recording, Samples, Scores
 from sedtool.scoring.cache import ScoreCache
@@ -35,6 +36,21 @@ class Scored(NamedTuple):
     recording: Recording
     audio: AudioFacts
     scores: Scores
+
+
+def scores_of(spec: ModelSpec, arrays: Arrays, duration_s: float) -> Scores:
+    values, edges = arrays["scores"][:, : len(spec.labels)], arrays["scores"][:, len(spec.labels) :]
+    levels, features = arrays["levels"], arrays.get("features")
+    return Scores(
+        values,
+        spec.labels,
+        spec.step_s,
+        duration_s,
+        levels,
+        spec.frame_s,
+        features,
+        edges if edges.size else None,
+    )
 
 
 class Scorer:
@@ -104,7 +120,7 @@ class Scorer:
 
     def _results(self, recordings: Iterable[Recording], started: float) -> Iterator[Scored | Failure]:
         self._runs.add(stopped := threading.Event())
-        start, spec = partial(self._start, stopped=stopped), self.spec
+        start = partial(self._start, stopped=stopped)
         for recording, future in in_order(recordings, start, self.settings.thread_count, stopped):
             try:
                 audio, arrays = future.result()
@@ -115,11 +131,7 @@ class Scorer:
             except Exception as error:
                 yield failure_from(recording, error)
                 continue
-            values, levels, features = arrays["scores"], arrays["levels"], arrays.get("features")
-            scores = Scores(
-                values, spec.labels, spec.step_s, audio.duration_s, levels, spec.frame_s, features
-            )
-            yield Scored(recording, audio, scores)
+            yield Scored(recording, audio, scores_of(self.spec, arrays, audio.duration_s))
 
     def _key(self, sha256: str) -> str:
         return digest(self.identity, self._names, self.settings.device, self.settings.precision, sha256)

@@ -20,7 +20,7 @@ _UNUSABLE = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]|\$[\w\[\].{}]")
 
 def config_labels(rule: EventRule, spec: ModelSpec) -> list[str]:
     """With those that are proposed only on request, such as Silence, which a later run may ask for."""
-    sources = choose_sources(rule, spec.labels, spec.events.threshold)
+    sources = choose_sources(rule, spec.labels, spec.events)
     return list(dict.fromkeys(source.label for source in sources))
 
 

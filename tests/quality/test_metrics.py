@@ -10,8 +10,8 @@ from scipy.sparse import csgraph, csr_array
 from sedtool.annotations import Annotations
 from sedtool.quality.agreement import Overlapping, WithinCollar
 from sedtool.quality.event_pairs import count_pairs
-from sedtool.quality.metrics import Counts, Tally
-from sedtool.records import Event
+from sedtool.quality.metrics import Tally
+from sedtool.records import Counts, Event
 
 LABELS = ["Cat", "Dog", "Speech"]
 

@@ -20,7 +20,7 @@ def _rule(
         Keep | None,
         Option(
             help="top: each label's event with the largest confidence x duration, in each minute. "
-            "Default: top in Label Studio tasks and with --plain, and otherwise all."
+            "Default: top with --plain and in a built-in model's Label Studio tasks, and otherwise all."
         ),
     ] = EventRule.keep,
     smooth: Annotated[

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -24,8 +24,14 @@ from sedtool.store.outputs import Outputs
 class Inputs:
     paths: list[str]
     files_from: str | None
-    settle_s: float
+    settle_s: float = 0
     shard: tuple[int, int] = (1, 1)
+
+    @classmethod
+    def of(cls, paths: list[str] | None, files_from: str | None) -> "Inputs":
+        if "" in (paths or ()):  # an unset shell variable must not mean the whole working folder
+            raise SedtoolError("a path is empty; use . for the working folder")
+        return cls(expand_wildcards(paths or ()), files_from)
 
     def recordings(self, report: Report, outputs: Outputs | None = None) -> list[Recording]:
         """Those that are ready. The rest go into the report, and are inputs too."""
@@ -69,13 +75,15 @@ class Inputs:
         return True
 
 
+Paths = Annotated[list[str] | None, Argument(metavar="PATH...", help="Recordings, or folders to search.")]
+FilesFrom = Annotated[
+    str | None, Option(metavar="FILE|-", help="Also take the paths in this list, split by lines or NULs.")
+]
+
+
 def _inputs(
-    paths: Annotated[
-        list[str] | None, Argument(metavar="PATH...", help="Recordings, or folders to search.")
-    ] = None,
-    files_from: Annotated[
-        str | None, Option(metavar="FILE|-", help="Also take the paths in this list, split by lines or NULs.")
-    ] = None,
+    paths: Paths = None,
+    files_from: FilesFrom = None,
     settle: Annotated[
         float, Option(metavar="SECONDS", min=0, help="Leave files changed this recently for the next run.")
     ] = 0,
@@ -86,9 +94,7 @@ def _inputs(
     index, _, count = shard.partition("/")
     if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
         raise SedtoolError(f"--shard is {shard!r}; give I/N with I from 1 to N, such as 2/8")
-    if "" in (paths or ()):  # an unset shell variable must not mean the whole working folder
-        raise SedtoolError("a path is empty; use . for the working folder")
-    return Inputs(expand_wildcards(paths or ()), files_from, settle, (int(index), int(count)))
+    return replace(Inputs.of(paths, files_from), settle_s=settle, shard=(int(index), int(count)))
 
 
 InputOptions = Annotated[Inputs, Group(_inputs)]

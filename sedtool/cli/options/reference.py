@@ -98,7 +98,7 @@ def labelled_recordings(
 
     if str(reference) == inputs.files_from == "-":
         raise SedtoolError("only one of --reference and --files-from can come from standard input")
-    reported = list(dict.fromkeys(s.label for s in choose_sources(rule, spec.labels, spec.events.threshold)))
+    reported = list(dict.fromkeys(s.label for s in choose_sources(rule, spec.labels, spec.events)))
     references = read_reference(reference, tables, reported, outputs)
     matched = match_recordings(references, inputs.recordings(report, outputs))
     if not (used := labels_of(matched.values())):
@@ -108,7 +108,7 @@ def labelled_recordings(
     if unknown := [label for label in used if fold(label) not in set(map(fold, possible))]:
         nearest = nearest_labels(unknown[0], possible)[0]
         advice = f"the nearest to {unknown[0]!r} is {nearest!r}, and --labels FILE maps one to another"
-        source = "the label map" if rule.label_map else spec.name
+        source = "the label map" if rule.label_map else spec.title
         if not shared:
             raise SedtoolError(f"{source} has none of the reference's labels: {advice}")
         warn(f"left out labels that {source} lacks: {quoted_few(unknown)}; {advice}")

@@ -65,9 +65,13 @@ def read_references(
     if not found:
         lacking = "have no prediction" if as_predictions else "are skipped or not yet annotated"
         raise SedtoolError(f"{path} names no recordings, or only tasks that {lacking}")
-    groups = _by_recording(respell(found, ()))
+    return by_recording(found, str(path))
+
+
+def by_recording(found: Iterable[Annotations], source: str) -> list[Annotations]:
+    groups = _groups(respell(found, ()))
     if repeated := [group[0].recording for group in groups if len(group) > 1]:
-        warn(f"{path} lists some recordings twice, and their labels are joined: {quoted_few(repeated)}")
+        warn(f"{source} lists some recordings twice, and their labels are joined: {quoted_few(repeated)}")
     return list(map(_joined, groups))
 
 
@@ -96,7 +100,7 @@ def _without_suffix(name: str) -> str:
     return name.rpartition(".")[0] if name.lower().endswith(TABLE_SUFFIXES) else name
 
 
-def _by_recording(found: list[Annotations]) -> list[list[Annotations]]:
+def _groups(found: list[Annotations]) -> list[list[Annotations]]:
     """Equal names are one recording unless their SHA-256s differ, and so are a.wav and a bare a."""
     by_name = defaultdict(list)
     for one in found:
@@ -124,6 +128,7 @@ def _joined(group: list[Annotations]) -> Annotations:
         group[0],
         events=_union([one.events for one in group]),
         unsure=_union([one.unsure for one in group]),
+        hidden=_union([one.hidden for one in group]),
         tags=tuple(dict.fromkeys(tag for one in group for tag in one.tags)),
         checked_s=tuple(sorted({span for one in group for span in one.checked_s})),
         sha256=next((one.sha256 for one in group if one.sha256), None),

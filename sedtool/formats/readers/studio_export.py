@@ -1,5 +1,6 @@
 """What Label Studio's tasks and exports say about each recording."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -7,7 +8,7 @@ from dataclasses import dataclass, replace
 from sedtool.annotations import WHOLE_RECORDING, Annotations
 from sedtool.errors import RecordingError, SedtoolError
 from sedtool.formats.label_studio.results import Annotation, Prediction, Region, Result
-from sedtool.formats.label_studio.tasks import Task
+from sedtool.formats.label_studio.tasks import REPEATS, Task
 from sedtool.formats.readers.recording_names import path_in_url
 from sedtool.messages import warn
 from sedtool.records import Event
@@ -19,6 +20,7 @@ _STALE = "left out, since their audio was replaced after they were annotated"
 _UNPREDICTED = f"left out, since the file holds no prediction for them. {SNAPSHOT_REMEDY}"
 _UNSEEN = f"scored by another prediction than the annotator saw, which the file lacks. {SNAPSHOT_REMEDY}"
 _UNNAMED = "with regions that have no label or no length, which are left out"
+_SEEN_BESIDE_S = 0.2  # whoever checks a region's edges sees this much beyond them
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ def annotations_of(tasks: Mapping[str, Task], source: str, as_predictions: bool)
         try:
             result, doubt = _predicted(task) if by_predictions else _annotated(task)
             if result:
-                found.append(_annotations(task, result))
+                annotations = _annotations(task, result)
+                found.append(annotations if by_predictions else replace(annotations, hidden=_hidden(task)))
         except RecordingError as error:
             raise SedtoolError(f"{source}, {place}: {error}") from None
         if doubt:
@@ -107,6 +110,30 @@ def _annotated(task: Task) -> tuple[Result | None, str | None]:
     # --tags ticks each label that it draws. Deleting those regions rejects the label, and leaves the tick.
     rejected = (_drawn(proposed.regions) - _drawn(result.regions)).intersection(proposed.tags)
     return result._replace(tags=tuple(tag for tag in result.tags if tag not in rejected)), None
+
+
+def _hidden(task: Task) -> tuple[Event, ...]:
+    """If the task showed only top events, the rest of the recording for each of their labels."""
+    if not (review := read_review(task)) or not (review.proposed or review.lacks_prediction):
+        return ()
+    regions = review.annotated.regions
+    proposed = review.proposed.regions if review.proposed else [r for r in regions if r.was_proposed]
+    if (repeats := task.meta.get(REPEATS)) is None:  # 0.1.0 did not count them, and showed one of each label
+        repeats = "sha256" in task.meta and len(proposed) <= len(_drawn(proposed))
+    if not repeats:
+        return ()
+    hidden = []
+    # The repeats of a region that was given another label may have that one too.
+    for label in sorted(_drawn([*proposed, *(region for region in regions if region.was_proposed)])):
+        end_s = 0.0
+        for onset_s, offset_s in sorted(
+            (r.onset_s, r.offset_s) for r in (*proposed, *regions) if label in r.labels
+        ):
+            if onset_s - _SEEN_BESIDE_S > end_s:
+                hidden.append(Event(label, end_s, onset_s - _SEEN_BESIDE_S))
+            end_s = max(end_s, offset_s + _SEEN_BESIDE_S)
+        hidden.append(Event(label, end_s, math.inf))
+    return tuple(hidden)
 
 
 def _drawn(regions: Iterable[Region]) -> set[str]:

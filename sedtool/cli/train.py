@@ -1,0 +1,94 @@
+"""sedtool train"""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from sedtool.cli.options.input import FilesFrom, Inputs, Paths
+from sedtool.cli.options.model import Channel, Checkpoint, DeviceName, Threads
+from sedtool.cli.options.output import NamedOutputOptions
+from sedtool.cli.options.reference import TableOptions
+from sedtool.cli.output import print_result
+from sedtool.cli.report import ReportOptions
+from sedtool.cli.stderr import end_progress
+from sedtool.errors import SedtoolError
+from sedtool.formats.text import one_line
+from sedtool.models.catalogue import MODELS
+from sedtool.models.settings import DEFAULT_BASE, ModelSettings
+
+
+def train(
+    paths: Paths = None,
+    *,
+    references: Annotated[
+        list[Path] | None,
+        Option(
+            "--reference",
+            metavar="REF",
+            help="Annotations, as for `evaluate`, or a folder with a folder of clips for each label. "
+            "Repeatable. Default: the paths are such folders.",
+        ),
+    ] = None,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The model, a .safetensors file.")],
+    page: Annotated[
+        Path | None,
+        Option("--report", metavar="FILE", help="An .html page with the worst mistakes, and their audio."),
+    ] = None,
+    base: Annotated[
+        str, Option("--model", metavar="|".join(MODELS), help="The base to build on.")
+    ] = DEFAULT_BASE,
+    checkpoint: Checkpoint = None,
+    label: Annotated[list[str] | None, Option(metavar="NAME", help="Only this label. Repeatable.")] = None,
+    exclude: Annotated[list[str] | None, Option(metavar="NAME", help="Not this label. Repeatable.")] = None,
+    label_map: Annotated[
+        Path | None,
+        Option("--labels", metavar="FILE", help="A label map: the base's labels that yours start from."),
+    ] = None,
+    tables: TableOptions,
+    seed: Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same file.")] = 0,
+    device: DeviceName = "auto",
+    threads: Threads = None,
+    channel: Channel = None,
+    files_from: FilesFrom = None,
+    outputs: NamedOutputOptions,
+    report: ReportOptions,
+) -> None:
+    """Learn your own labels from annotated recordings, and write a model for --model.
+
+    \b
+    Example:
+      sedtool train recordings/ --reference export.json -o ours.safetensors
+      sedtool detect new/ --model ours.safetensors
+    """
+    from sedtool.formats.label_map import read_label_map
+    from sedtool.learning import job
+    from sedtool.learning.lessons import Teaching
+    from sedtool.learning.summary import figures_table, remarks
+    from sedtool.quality.tables import aligned
+
+    started = time.monotonic()
+    if [*map(str, references or ()), files_from].count("-") > 1:
+        raise SedtoolError("only one of --reference and --files-from can come from standard input")
+    model = ModelSettings(base, checkpoint, device, threads=threads, channel=channel)
+    teaching = Teaching(
+        tuple(references or ()),
+        tables.columns,
+        tables.default_label,
+        tuple(label or ()),
+        tuple(exclude or ()),
+        read_label_map(label_map, tables.columns) if label_map else (),
+        seed,
+    )
+    recordings = Inputs.of(paths, files_from).recordings(report, outputs)
+    training = job.train(recordings, teaching, model, output, page, outputs, report.fail)
+    end_progress()
+    print_result(
+        "\n".join(
+            [aligned(figures_table(training.labels)), *map(one_line, remarks(training.labels))]
+        ).rstrip()
+    )
+    report.done = len(recordings)
+    wrote = f"wrote {output} in {time.monotonic() - started:.0f} s"
+    report.finish(wrote if training.is_new else f"kept {output}: the annotations and options are unchanged")

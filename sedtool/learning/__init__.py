@@ -1,0 +1,1 @@
+"""Training a model on a team's own annotations. `job.py` runs the steps."""
