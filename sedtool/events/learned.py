@@ -14,7 +14,7 @@ from sedtool.records import Event, Floats, Scores
 # Stored models were calibrated with these, so they are part of the file format.
 _FAINTEST_SCORE = 0.05
 _USUAL_EVENT_WORTH = 30  # of a score of 1 for a usual length, in the units of the edges' log scores
-_EDGE_FLOOR = 0.01
+_EDGE_FLOOR, _OFF_PEAK_SHARE = 0.01, 0.3
 _UNSEEN_EDGE = 0.3  # the score of an edge at a recording's end, and of any edge that was never taught
 _SURE_EDGE, _EDGE_POWER = 2 / 3, 0.25
 _COMPANY_S, _COMPANY_POWER = 4.0, 0.4
@@ -78,6 +78,8 @@ def _edge_scores(
         rises[:-1], falls[1:] = scores.edges[start:stop, column :: len(scores.labels)].T + _EDGE_FLOOR
         rises[0] = max(rises[0], _UNSEEN_EDGE * (start == 0))
         falls[-1] = max(falls[-1], _UNSEEN_EDGE * (stop == len(scores.values)))
+        for edge in (rises, falls):  # or one edge's broad peak would serve for several tiny events
+            edge[1:-1] *= np.where(edge[1:-1] < np.maximum(edge[:-2], edge[2:]), _OFF_PEAK_SHARE, 1)
     return rises, falls
 
 

@@ -20,16 +20,16 @@ from sedtool.quality.tuning import CANDIDATES, choose_thresholds, f1_of
 from sedtool.records import Event
 
 # The first of each wins a tie.
-_HOLD_SHARES = (0.4, 0.25, 0.55)
-_EDGE_COSTS = (-0.8, -0.4, -1.2)
-_SHORTEST_SHARES = (0.5, 0.25)  # of the length that nine in ten of the label's events reach
+_HOLD_SHARES = (0.55, 0.4)
+_EDGE_COSTS = (-0.8, -0.4, -1.2, -1.6)
+_SHORTEST_SHARES = (0.5, 0.75, 0.25)  # of the length that nine in ten of the label's events reach
 _SETTINGS = len(_HOLD_SHARES) * len(_EDGE_COSTS) * len(_SHORTEST_SHARES)
 _LONGEST_USUAL_S = 5.0
 _USUAL_THRESHOLD = int(np.abs(np.subtract(CANDIDATES, 0.45)).argmin())
 _LEAST_THRESHOLD = 0.1
 _OWN_SETTING_HITS = 4  # what a label must gain to leave the setting that suits all of them
 # The learners disagree on what is new to all of them, so their mean is lower than one's own score.
-_AVERAGING_SHARE = 0.9
+_AVERAGED_ODDS = 0.6
 
 _Counts = NDArray[np.float64]  # the last axis holds hits, predicted and reference
 
@@ -61,7 +61,8 @@ def calibrate(
         if base_f1 is not None and (base_f1 > f1_of(counted) or not counted[0]):
             counted = of_base[number]
         else:
-            threshold = round(_AVERAGING_SHARE * CANDIDATES[place], 2)
+            odds = _AVERAGED_ODDS * CANDIDATES[place] / (1 - CANDIDATES[place])
+            threshold = round(odds / (1 + odds), 2)
             label = replace(label, rule=replace(rules[number][setting], threshold=threshold))
         hits, predicted, reference = counted.round(2).tolist()
         labels.append(
