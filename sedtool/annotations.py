@@ -3,14 +3,17 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self
 
 from sedtool.errors import SedtoolError
 from sedtool.messages import warn
 from sedtool.records import Event
 
+Checked = Literal["all", "between"]  # of an annotated recording, or only between its first and last events
+
 WHOLE_RECORDING = ((0.0, math.inf),)
 OVERRUN_S = 0.5  # decoders and editors disagree by less than this on where a recording ends
+SEEN_BESIDE_S = 0.2  # whoever checks an event's edges sees this much beyond them
 _SHORTEST_EVENT_S = 1e-6
 
 
@@ -44,6 +47,15 @@ class Annotations:
         tags = tuple(dict.fromkeys(filter(None, map(new_label, self.tags))))
         events, unsure, hidden = map(changed, (self.events, self.unsure, self.hidden))
         return replace(self, events=events, tags=tags, unsure=unsure, hidden=hidden)
+
+    def checked_between(self) -> Self:
+        """Where only a stretch was annotated. A recording with no events stays checked as it was."""
+        if not (marked := (*self.events, *self.unsure)):
+            return self
+        first_s = min(event.onset_s for event in marked) - SEEN_BESIDE_S
+        last_s = max(event.offset_s for event in marked) + SEEN_BESIDE_S
+        spans_s = ((max(start, first_s), min(end, last_s)) for start, end in self.checked_s)
+        return replace(self, checked_s=tuple((start, end) for start, end in spans_s if start < end))
 
     def retimed(self, new_time_s: Callable[[float], float]) -> Self:
         def moved(event: Event) -> Event:

@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
+from sedtool.annotations import Checked
 from sedtool.audio.find import find_recordings
 from sedtool.errors import SedtoolError
 from sedtool.events.rule import EventRule, Keep
@@ -123,6 +124,7 @@ def train(
     label_map: StrPath | None = None,
     columns: Mapping[str, str] | None = None,
     default_label: str | None = None,
+    checked: Checked = "all",
     seed: int = 0,
     device: Device = "auto",
     threads: int | None = None,
@@ -152,6 +154,7 @@ def train(
         _names(labels),
         _names(exclude),
         rows,
+        checked,
         seed,
     )
     recordings, failures = find_recordings(_paths(paths))

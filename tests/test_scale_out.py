@@ -12,6 +12,7 @@ import pytest
 
 from sedtool.audio.mono import load_mono
 from tests.conftest import COMMAND, SAMPLE_AUDIO
+from tests.learning.conftest import STORED
 from tests.sounds import RATE, STARTER, records, tree, write
 
 
@@ -96,3 +97,9 @@ def test_an_absent_scheduler_is_a_clear_error(sedtool):
     pytest.importorskip("distributed")
     outcome = sedtool("detect", SAMPLE_AUDIO, *STARTER, "--cluster", "tcp://127.0.0.1:1", code=2)
     assert outcome.err.startswith("error: no Dask scheduler answers") and not outcome.out
+
+
+def test_a_cluster_runs_a_trained_model(sedtool, cluster, monkeypatch):
+    monkeypatch.chdir(STORED.parent)  # the workers are elsewhere
+    command = "detect", SAMPLE_AUDIO, "--model", STORED.name, "--format", "csv"
+    assert sedtool(*command, "--cluster", cluster[0]).out == sedtool(*command).out

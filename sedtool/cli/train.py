@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
+from sedtool.annotations import Checked
 from sedtool.cli.options.input import FilesFrom, Inputs, Paths
 from sedtool.cli.options.model import Channel, Checkpoint, DeviceName, Threads
 from sedtool.cli.options.output import NamedOutputOptions
@@ -46,6 +47,9 @@ def train(
         Path | None,
         Option("--labels", metavar="FILE", help="A label map: the base's labels that yours start from."),
     ] = None,
+    checked: Annotated[
+        Checked, Option(help="between: in each recording, only from the first annotation to the last.")
+    ] = "all",
     tables: TableOptions,
     seed: Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same file.")] = 0,
     device: DeviceName = "auto",
@@ -79,6 +83,7 @@ def train(
         tuple(label or ()),
         tuple(exclude or ()),
         read_label_map(label_map, tables.columns) if label_map else (),
+        checked,
         seed,
     )
     recordings = Inputs.of(paths, files_from).recordings(report, outputs)

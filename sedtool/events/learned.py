@@ -16,7 +16,7 @@ _FAINTEST_SCORE = 0.05
 _USUAL_EVENT_WORTH = 30  # of a score of 1 for a usual length, in the units of the edges' log scores
 _EDGE_FLOOR, _OFF_PEAK_SHARE = 0.01, 0.3
 _UNSEEN_EDGE = 0.3  # the score of an edge at a recording's end, and of any edge that was never taught
-_SURE_EDGE, _EDGE_POWER = 2 / 3, 0.25
+_SURE_EDGE, _EDGE_POWER, _LONG_S = 2 / 3, 0.25, 5.0
 _COMPANY_S, _COMPANY_POWER = 4.0, 0.4
 
 _Path: TypeAlias = "tuple[_Path, int] | None"  # the edges before the last, and the last
@@ -37,7 +37,10 @@ def learned_events(
         edges = _best_edges(np.log(rises) - rule.edge_cost - worth, np.log(falls) - rule.edge_cost + worth)
         for first, last in zip(edges[::2], edges[1::2], strict=True):
             sharpness = min(1, math.sqrt(rises[first] * falls[last]) / _SURE_EDGE) if rule.has_edges else 1
-            confidences.append((sums[last] - sums[first]) / (last - first) * sharpness**_EDGE_POWER)
+            power = _EDGE_POWER * min(
+                1, _LONG_S / step_s / (last - first)
+            )  # a long event may fade in and out
+            confidences.append((sums[last] - sums[first]) / (last - first) * sharpness**power)
             onsets.append(round((start + first) * step_s, TIME_DECIMALS))
             offsets.append(min(round((start + last) * step_s, TIME_DECIMALS), scores.duration_s))
     # A faint call is likelier beside a clear one.
@@ -88,7 +91,7 @@ def _best_edges(for_onsets: Floats, for_offsets: Floats) -> list[int]:
     outside, inside = 0.0, -math.inf
     closed: _Path = None
     opened: _Path = None
-    for place, (onset, offset) in enumerate(zip(for_onsets.tolist(), for_offsets.tolist(), strict=True)):
+    for place, (onset, offset) in enumerate(zip(for_onsets.data, for_offsets.data, strict=True)):
         if inside + offset > outside:
             outside, closed = inside + offset, (opened, place)
         if outside + onset > inside:

@@ -31,8 +31,6 @@ def labelled_by_folder(recordings: Sequence[Recording]) -> dict[Recording, Annot
     for one, parts in below.items():
         if parts or one.folder not in nested:
             label = (parts[0] if parts else (one.folder or one.path.parent).name).strip()
-            has_label = label and fold(label) not in NO_LABEL
-            labelled[one] = (
-                Annotations(one.name, tags=(label,), checked_s=()) if has_label else Annotations(one.name)
-            )
+            tags = (label,) if label and fold(label) not in NO_LABEL else ()
+            labelled[one] = Annotations(one.name, tags=tags, checked_s=())
     return labelled

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
-from sedtool.annotations import Annotations
+from sedtool.annotations import Annotations, Checked
 from sedtool.audio.find import find_recordings
 from sedtool.errors import SedtoolError
 from sedtool.events.names import fold, nearest_labels
@@ -40,9 +40,12 @@ class Teaching:
     labels: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     label_map: tuple[MapRow, ...] = ()  # which of the base's labels each starts from
+    checked: Checked = "all"
     seed: int = 0
 
     def __post_init__(self) -> None:
+        if self.checked not in get_args(Checked):
+            raise SedtoolError(f"checked is {self.checked!r}; choose from {', '.join(get_args(Checked))}")
         if self.seed < 0:
             raise SedtoolError(f"seed is {self.seed}; give 0 or more")
 
@@ -70,6 +73,7 @@ def gather_lessons(
     """In an order that renaming does not change."""
     annotated = _annotated(recordings, teaching, outputs, on_failure)
     truths = respell(annotated.values(), ())
+    truths = [truth.checked_between() for truth in truths] if teaching.checked == "between" else truths
     kept = _chosen_labels(sorted({label for truth in truths for label in truth.labels}), teaching)
     lessons = []
     for recording, truth in zip(annotated, truths, strict=True):

@@ -101,7 +101,8 @@ def read_pieces(
     seed: int,
     workers: Workers,
     on_failure: Callable[[Failure], object],
-) -> list[Piece]:
+) -> tuple[list[Piece], bool]:
+    """Also whether every recording could be read."""
     spec, sample, pieces_with = model.spec, _Sample(), _pieces_with(lessons, model)
 
     def read(number: int) -> tuple[float, list[str]]:
@@ -135,7 +136,7 @@ def read_pieces(
         lesson.truth.clipped(result[0])  # raises for times that cannot be this recording's
         for warning in result[1]:
             warn(f"{lesson.recording.path}: {warning}")
-    return [piece for piece in sample.pieces() if piece.recording not in failed]
+    return [piece for piece in sample.pieces() if piece.recording not in failed], not failed
 
 
 def _pieces_with(lessons: Sequence[Lesson], model: ModelSettings) -> Mapping[str | None, float]:

@@ -25,6 +25,7 @@ from sedtool.models.settings import ModelSettings
 from sedtool.models.trained import to_bytes
 from sedtool.quality.intervals import difference, length, union
 from sedtool.records import Failure
+from sedtool.store.identity import digest
 from sedtool.wording import duration_text, plural, quoted_few
 
 _LEAST_ABSENCE_SHARE = 0.2  # of the time in which a label is there
@@ -48,7 +49,8 @@ def run_steps(
         torch.backends.cudnn.flags(True, deterministic=True, allow_tf32=False),
     ):
         base = cast(Base, load_on(spec, weights, backend))
-        pieces = read_pieces(lessons, model, base.front_end, seed, workers, on_failure)
+        pieces, is_whole = read_pieces(lessons, model, base.front_end, seed, workers, on_failure)
+        inputs = inputs if is_whole else digest(inputs)  # so that the next run tries the rest again
         labels = _teachable(labels, pieces)
         pieces, names = in_folds(pieces), tuple(label.name for label in labels)
         listener, recipe = (

@@ -40,7 +40,7 @@ class Listener:
 
     def __call__(self, mel_power: Tensor, blocks: int | None = None) -> tuple[Heard, Tensor]:
         """Also the base's own scores, as steps x labels. The last rows repeat, to fill the blocks."""
-        step_frames = self.spec.step_frames
+        step_frames, mel_power = self.spec.step_frames, mel_power.to(self.base.front_end.window.device)
         frames = BLOCK_FRAMES * (blocks or -(-len(mel_power) // BLOCK_FRAMES))
         layers, features = self.base.layers(
             functional.pad(mel_power, (0, 0, 0, max(0, step_frames - len(mel_power))))

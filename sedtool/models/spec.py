@@ -26,7 +26,7 @@ class LearnedRule:
     usual_s: float = 1.0  # the length of its events
     shortest_s: float = 0.0
     hold_share: float = 0.4  # of the peak nearby: a score above it counts for being within an event
-    edge_cost: float = -0.8  # of each onset and offset. The higher, the smoother
+    edge_cost: float = -0.7  # of each onset and offset. The higher, the smoother
     has_edges: bool = False  # it was trained on onsets and offsets
     # Set where training did not beat these labels of the base, whose scores and events then stand.
     base_labels: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""A model from `sedtool train`: a frozen base, and several learners whose scores are averaged."""
+"""A model from `sedtool train`: a frozen base, and several learners whose log odds are averaged."""
 
 import importlib
 from collections.abc import Sequence
@@ -22,7 +22,8 @@ _BASE, _LEARNERS = "base.", "learners."
 
 def to_bytes(card: Card, base: State, learners: Sequence[Learner]) -> bytes:
     state = {_BASE + name: value for name, value in base.items() if isinstance(value, Tensor)}
-    state |= torch.nn.ModuleList(learners).state_dict(prefix=_LEARNERS)
+    learned = torch.nn.ModuleList(learners).state_dict(prefix=_LEARNERS)
+    state |= {name: value.half() if value.ndim > 1 else value for name, value in learned.items()}
     packed = {name: value.cpu().clone(memory_format=torch.contiguous_format) for name, value in state.items()}
     return save(packed, card.metadata())
 
@@ -53,8 +54,8 @@ def build(spec: ModelSpec, state: State, backend: Backend) -> "Trained":
 def averaged(learners: Sequence[Learner], heard: Heard) -> Tensor:
     """Frames x 3 x labels. A learner that saw no example of a label has no say in it, if another did."""
     says = torch.stack([learner.is_taught for learner in learners]) + 1e-6
-    scores = torch.stack([learner(heard)[0].sigmoid() for learner in learners])
-    return (scores * (says / says.sum(dim=0))[:, None, None]).sum(dim=0).clamp_(max=1)
+    log_odds = torch.stack([learner(heard)[0] for learner in learners])
+    return (log_odds * (says / says.sum(dim=0))[:, None, None]).sum(dim=0).sigmoid_()
 
 
 class Trained:

@@ -103,7 +103,7 @@ class Tuner:
         )
         after = np.sum(
             [
-                fold[numbers, choose_thresholds(total - fold, examples - held_out, self._usual)]
+                fold[numbers, _choose(total - fold, examples - held_out, self._usual)]
                 for fold, held_out in zip(counts, self._examples, strict=True)
             ],
             axis=0,
@@ -111,7 +111,7 @@ class Tuner:
         thresholds = dict(
             zip(
                 self._labels,
-                (CANDIDATES[p] for p in choose_thresholds(total, examples, self._usual)),
+                (CANDIDATES[p] for p in _choose(total, examples, self._usual)),
                 strict=True,
             )
         )
@@ -125,19 +125,21 @@ class Tuner:
         return Tuned(labels, rows, float(f1_of(before.sum(axis=0))), float(f1_of(after.sum(axis=0))))
 
 
-def choose_thresholds(counts: _Counts, examples: _Counts, usual: int) -> NDArray[np.intp]:
-    """From labels x candidates, each label's candidate, for the best F1 over all labels together.
-
-    Smoothing the counts over nearby candidates favours the middle of a good range over a chance peak.
-    """
-    blur = np.exp(-0.5 * ((_PLACES[:, None] - _PLACES) / _BLUR_PLACES) ** 2)
-    counts = blur / blur.sum(axis=1, keepdims=True) @ counts
+def _choose(counts: _Counts, examples: _Counts, usual: int) -> NDArray[np.intp]:
+    """From labels x candidates, each label's candidate, for the best F1 over all labels together."""
+    counts = blurred(counts)
     overall = f1_of(counts.sum(axis=0))
     shared = int((overall - _PULL_TO_USUAL * (_PLACES - usual) ** 2).argmax())
     # What a label adds to the overall F1: each hit counts twice, and each prediction costs that F1.
     gains = 2 * counts[..., 0] - overall[shared] * counts[..., 1]
     gains = gains / counts[..., 2].clip(1) - _PULL_TO_SHARED * (_PLACES - shared) ** 2
     return np.where(examples >= FEWEST_RECORDINGS, gains.argmax(axis=1), shared)
+
+
+def blurred(counts: _Counts) -> _Counts:
+    """Over nearby candidates, which favours the middle of a good range over a chance peak."""
+    blur = np.exp(-0.5 * ((_PLACES[:, None] - _PLACES) / _BLUR_PLACES) ** 2)
+    return np.asarray(blur / blur.sum(axis=1, keepdims=True) @ counts)
 
 
 def f1_of(counts: _Counts) -> _Counts:

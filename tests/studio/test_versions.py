@@ -5,6 +5,7 @@ import json
 import pytest
 
 from sedtool import audioset
+from tests.learning.conftest import STORED
 from tests.studio.conftest import PREDICTIONS, labels_in, real_only, regions
 from tests.studio.proxy import Reply
 
@@ -147,3 +148,11 @@ def test_the_count_of_repeats_follows_a_new_prediction_until_work_begins(site, s
     push("v2", done=0, draft=0, fewer=0, more=3, same=5, uncounted=0, foreign=None)
     assert [task["meta"].get("repeats_left_out") for task in site.tasks] == [5, 5, 0, 3, 5, None, None]
     assert sum(request.startswith("PATCH /api/tasks") for request in proxy.seen) == 3
+
+
+def test_a_trained_model_pushes_its_own_labels_and_every_event(site):
+    site.add("glass.flac", "breaking_glass.flac")
+    site.push("--model", STORED)
+    assert site.project["label_config"].count("<Label ") == 4
+    ((prediction,),) = (task["predictions"] for task in site.tasks)
+    assert [region["value"]["labels"] for region in prediction["result"]] == [["smash"]] * 2

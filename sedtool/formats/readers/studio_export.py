@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from sedtool.annotations import WHOLE_RECORDING, Annotations
+from sedtool.annotations import SEEN_BESIDE_S, WHOLE_RECORDING, Annotations
 from sedtool.errors import RecordingError, SedtoolError
 from sedtool.formats.label_studio.results import Annotation, Prediction, Region, Result
 from sedtool.formats.label_studio.tasks import REPEATS, Task
@@ -20,7 +20,6 @@ _STALE = "left out, since their audio was replaced after they were annotated"
 _UNPREDICTED = f"left out, since the file holds no prediction for them. {SNAPSHOT_REMEDY}"
 _UNSEEN = f"scored by another prediction than the annotator saw, which the file lacks. {SNAPSHOT_REMEDY}"
 _UNNAMED = "with regions that have no label or no length, which are left out"
-_SEEN_BESIDE_S = 0.2  # whoever checks a region's edges sees this much beyond them
 
 
 @dataclass(frozen=True)
@@ -129,9 +128,9 @@ def _hidden(task: Task) -> tuple[Event, ...]:
         for onset_s, offset_s in sorted(
             (r.onset_s, r.offset_s) for r in (*proposed, *regions) if label in r.labels
         ):
-            if onset_s - _SEEN_BESIDE_S > end_s:
-                hidden.append(Event(label, end_s, onset_s - _SEEN_BESIDE_S))
-            end_s = max(end_s, offset_s + _SEEN_BESIDE_S)
+            if onset_s - SEEN_BESIDE_S > end_s:
+                hidden.append(Event(label, end_s, onset_s - SEEN_BESIDE_S))
+            end_s = max(end_s, offset_s + SEEN_BESIDE_S)
         hidden.append(Event(label, end_s, math.inf))
     return tuple(hidden)
 
