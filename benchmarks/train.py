@@ -1,6 +1,6 @@
 """Every figure in docs/training.md: `train` against TweetyNet and a linear probe, and what its models cost.
 
-python -m benchmarks.train [--seeds N] [--only ours|peers|scale]
+python -m benchmarks.train [SET...] [--seeds N] [--only ours|peers|scale]
 """
 
 import argparse
@@ -79,18 +79,19 @@ def _row(name: str, score: float, cost: str = "") -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="*", default=list(SETS), metavar="SET", help=", ".join(SETS))
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--only", choices=("ours", "peers", "scale"))
     options = parser.parse_args()
     with workspace() as scratch:
-        for name in SETS if options.only != "scale" else ():
+        for name in options.sets if options.only != "scale" else ():
             print(name, flush=True)
             if options.only != "peers":
                 ours(name, scratch, options.seeds)
             if options.only != "ours":
                 peers(name)
         if options.only in (None, "ours"):
-            detection_cost(scratch / "scenes.safetensors", scratch)
+            detection_cost(scratch / f"{options.sets[-1]}.safetensors", scratch)
         if options.only in (None, "scale"):
             scale(scratch)
 

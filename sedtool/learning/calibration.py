@@ -29,7 +29,7 @@ _USUAL_THRESHOLD = int(np.abs(np.subtract(CANDIDATES, 0.45)).argmin())
 _LEAST_THRESHOLD = 0.1
 # Chance peaks are common, so a choice must gain this much, in recordings that it gets right. The first two
 # are for each squared step from the usual threshold, and from the one that suits all the labels.
-_PULL_TO_USUAL, _PULL_TO_SHARED, _PULL_TO_SHARED_SETTING = 0.01, 0.1, 2.0
+_PULL_TO_USUAL, _PULL_TO_SHARED, _PULL_TO_SHARED_SETTING = 0.003, 0.1, 2.0
 _AVERAGED_EDGE_COST = 1.2  # the learners together have fewer stray edges than the one that was checked
 
 _Counts = NDArray[np.float64]  # the last axis holds hits, predicted and reference

@@ -29,6 +29,7 @@ _BATCH_FRAMES = 2048
 _MIXTURES_PER_STEP, _SPARE_FRAMES = 1.4, 256
 _LONG_EVENT_S = 1.0
 _EVENT_WEIGHT, _TAG_WEIGHT = 2.0, 0.3
+_VETOED_SHARE, _VETO_MARGIN, _HIGHEST_VETO = 0.05, 1.0, -2.5
 _SAMPLE_SLICES = 128  # for the means and spreads of the base's layers
 
 
@@ -77,6 +78,11 @@ def fit_learners(
         learner, rng = learners[fold], np.random.default_rng([seed, fold, 1])
         taught = {label for piece in pieces if piece.fold != fold for label in piece.truth.labels}
         learner.is_taught.copy_(torch.tensor([label in taught for label in labels]))
+        for column, of_base in enumerate(pool.base_log_odds(entries[fold])):
+            if listener.is_known[column] and len(of_base):
+                learner.veto[column] = min(
+                    float(of_base.quantile(_VETOED_SHARE)) - _VETO_MARGIN, _HIGHEST_VETO
+                )
         drop = Dropout(torch.Generator().manual_seed(int(rng.integers(2**63))))
 
         def next_loss() -> Tensor:

@@ -8,9 +8,10 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from sedtool.learning.mixtures import Mixer
+from sedtool.learning.mixtures import WITHIN, Mixer
 from sedtool.learning.workers import Workers
 from sedtool.models.hearing import BLOCK_FRAMES, Heard, Listener
+from sedtool.models.learner import highest_nearby
 
 _TARGET_STEPS = 255  # a byte for each
 
@@ -42,6 +43,15 @@ class Pool:
 
     def outside(self, fold: int) -> list[int]:
         return [number for number, entry in enumerate(self._entries) if entry.fold != fold]
+
+    def base_log_odds(self, among: Sequence[int]) -> list[Tensor]:
+        """For each label, the base's best at its events in each mixture that has some."""
+        best = []
+        for entry in (self._entries[number] for number in among):
+            nearby = highest_nearby(entry.heard.log_odds.float(), len(entry.targets))[0]
+            is_within = entry.targets[:, WITHIN].unflatten(0, (len(nearby), -1)).amax(dim=1) > 0
+            best.append(nearby.where(is_within, -torch.inf).amax(dim=0))
+        return [column[column.isfinite()] for column in torch.stack(best).T]
 
     def batch(
         self, among: Sequence[int], slices: int, frames: int, rng: Generator, device: torch.device

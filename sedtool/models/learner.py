@@ -21,6 +21,7 @@ _RARE_LOG_ODDS, _EDGE_LOG_ODDS = -3.0, -5.0
 _SHARED_PACE = 3.0  # what every label's events have in common is learned the fastest
 _KNOWN_PACE = 0.15  # and a label that the base knows strays from its scores the slowest
 _BASE_SCALE = 0.5
+_NO_VETO, _VETO_WEIGHT, _VETO_REACH_FRAMES = -20.0, 4.0, 32
 
 # A few recordings are soon learned by heart from the base's layers, and the other paths then learn nothing.
 _ALL_LAYERS_DROPPED, _LAYER_DROPPED, _FEATURES_DROPPED = 0.5, 0.15, 0.5
@@ -77,12 +78,14 @@ class Learner(nn.Module):
 
     is_known: Tensor
     is_taught: Tensor  # the labels of which it saw an example
+    veto: Tensor  # the base's log odds that nearly all of a label's examples exceeded
 
     def __init__(self, sample: Heard, is_known: Tensor, slice_frames: int) -> None:
         super().__init__()
         bands, labels, self._slice_steps = sample.levels.shape[2], len(is_known), slice_frames // _POOL_FRAMES
         self.register_buffer("is_known", is_known.clone(), persistent=False)
         self.register_buffer("is_taught", torch.ones(labels))
+        self.register_buffer("veto", torch.full((labels,), _NO_VETO))
         self.frames = nn.Linear(2 * bands, _FINE)
         self.nearby_frames = nn.Conv2d(_FINE, _FINE, (5, 1), padding=(2, 0))
         self.shapes = nn.Sequential(
@@ -143,6 +146,9 @@ class Learner(nn.Module):
         start[0] = torch.where(self.is_known, 0, _RARE_LOG_ODDS)
         shared = _SHARED_PACE * self.outputs["shared"](fine)[..., None]
         log_odds: Tensor = own + shared + start + (self.trust * prior)[:, :, None]
+        if not drop:  # a few recordings cannot show all that a label is not, but the base has heard much more
+            doubt = (self.veto - highest_nearby(heard.log_odds, frames)).clamp(min=0)
+            log_odds[:, :, 0] -= _VETO_WEIGHT * doubt.repeat_interleave(frames // doubt.shape[1], dim=1)
         return log_odds
 
     def _remembered(self, x: Tensor) -> Tensor:
@@ -155,6 +161,12 @@ class Learner(nn.Module):
         for number, start in enumerate(slices[:, 0].tolist()):
             joined[:, start : start + self._slice_steps] += states[:, number]
         return joined
+
+
+def highest_nearby(log_odds: Tensor, frames: int) -> Tensor:
+    """For each of the rows, which span these frames."""
+    reach = _VETO_REACH_FRAMES * log_odds.shape[1] // frames
+    return functional.max_pool1d(log_odds.mT, 2 * reach + 1, 1, reach).mT
 
 
 @lru_cache(maxsize=64)

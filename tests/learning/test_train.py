@@ -48,6 +48,13 @@ def test_real_coughs_gain_on_the_base(sedtool, data, mn04, output, monkeypatch):
         == pytest.approx(quality.f1(train, *mn04, "--label", "Cough")["overlap"], abs=0.011)
     )
     assert quality.f1(tune, "--model", output)["overlap"] >= 0.86
+    # Its few recordings show no other sound, but the base knows that these are not coughs.
+    others = sorted((data / "clips" / "audio").iterdir())[::4]
+    false_alarms = [
+        sedtool("detect", *others, *model, "--format", "csv").out.count("Cough")
+        for model in (("--model", output), (*mn04, "--label", "Cough"))
+    ]
+    assert false_alarms[0] <= false_alarms[1] + 4
 
 
 @pytest.mark.parametrize("mapped", [False, True])
