@@ -22,7 +22,7 @@ from sedtool.records import Event
 # The first of each wins a tie.
 _HOLD_SHARES = (0.55, 0.4)
 _EDGE_COSTS = (-0.7, -0.4, -1.0, -1.3)
-_SHORTEST_SHARES = (0.25, 0.5)  # of the length that nine in ten of the label's events reach
+_SHORTEST_SHARES = (0.5, 0.25)  # of the length that nine in ten of the label's events reach
 _SETTINGS = len(_HOLD_SHARES) * len(_EDGE_COSTS) * len(_SHORTEST_SHARES)
 _LONGEST_USUAL_S, _LONGEST_SHORT_S = 5.0, 2.0
 _USUAL_THRESHOLD = int(np.abs(np.subtract(CANDIDATES, 0.45)).argmin())
