@@ -7,32 +7,25 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from sedtool.events.learned import learned_events
-from sedtool.events.selection import group_by_label
-from sedtool.events.spans import SLACK_S
+from sedtool.learning.counting import LEAST_THRESHOLD, CountArray, count_held_out
 from sedtool.learning.folds import FOLDS
-from sedtool.learning.held_out import HeldOut, Judge, finder_for
+from sedtool.learning.held_out import HeldOut
 from sedtool.learning.pieces import FRAME_S, Piece
 from sedtool.learning.workers import Workers
 from sedtool.models.card import Figures, TrainedLabel
 from sedtool.models.spec import LearnedRule
 from sedtool.quality.tuning import CANDIDATES, blurred, f1_of
-from sedtool.records import Event
 
 # The first of each wins a tie.
 _HOLD_SHARES = (0.55, 0.4)
 _EDGE_COSTS = (-0.7, -0.4, -1.0, -1.3)
 _SHORTEST_SHARES = (0.5, 0.25)  # of the length that nine in ten of the label's events reach
-_SETTINGS = len(_HOLD_SHARES) * len(_EDGE_COSTS) * len(_SHORTEST_SHARES)
 _LONGEST_USUAL_S, _LONGEST_SHORT_S = 5.0, 2.0
 _USUAL_THRESHOLD = int(np.abs(np.subtract(CANDIDATES, 0.45)).argmin())
-_LEAST_THRESHOLD = 0.1
 # Chance peaks are common, so a choice must gain this much, in recordings that it gets right. The first two
 # are for each squared step from the usual threshold, and from the one that suits all the labels.
 _PULL_TO_USUAL, _PULL_TO_SHARED, _PULL_TO_SHARED_SETTING = 0.003, 0.1, 2.0
 _AVERAGED_EDGE_COST = 1.2  # the learners together have fewer stray edges than the one that was checked
-
-_Counts = NDArray[np.float64]  # the last axis holds hits, predicted and reference
 
 
 def calibrate(
@@ -40,7 +33,7 @@ def calibrate(
 ) -> list[TrainedLabel]:
     """The figures are cross-validated: no fold is judged by rules that it helped to choose."""
     rules = [_rules_to_try(label, pieces) for label in untrained]
-    counts, of_base = _counted(untrained, rules, pieces, held_out, workers)
+    counts, of_base = count_held_out(untrained, rules, pieces, held_out, workers)
     recordings = np.array(
         [
             [
@@ -73,7 +66,6 @@ def calibrate(
 
 
 def _rules_to_try(label: TrainedLabel, pieces: Sequence[Piece]) -> list[LearnedRule]:
-    """Those that differ only in their shortest length follow one another."""
     lengths_s = [e.duration_s for piece in pieces for e in piece.truth.events if e.label == label.name]
     short_s, usual_s = np.percentile(lengths_s, [10, 50]).tolist() if lengths_s else (0.2, 1.0)
     usual_s = round(min(max(usual_s, FRAME_S), _LONGEST_USUAL_S), 3)
@@ -90,72 +82,10 @@ def _rules_to_try(label: TrainedLabel, pieces: Sequence[Piece]) -> list[LearnedR
     ]
 
 
-def _counted(
-    untrained: Sequence[TrainedLabel],
-    rules: Sequence[Sequence[LearnedRule]],
-    pieces: Sequence[Piece],
-    held_out: HeldOut,
-    workers: Workers,
-) -> tuple[_Counts, _Counts]:
-    """Folds x settings x labels x thresholds for the learners, and labels for the base."""
-    find_untrained, lengths = finder_for(untrained, held_out.listener.spec), len(_SHORTEST_SHARES)
-
-    def count(piece: Piece) -> tuple[_Counts, _Counts]:
-        scores, base_scores = held_out.scores(piece.mel_power, piece.fold)
-        by_base = group_by_label(find_untrained(base_scores))
-        counts, of_base = np.zeros((_SETTINGS, len(rules), len(CANDIDATES), 3)), np.zeros((len(rules), 3))
-        for number, (label, own) in enumerate(zip(held_out.labels, rules, strict=True)):
-            tally = _Tally(Judge(piece, label), own[0].has_edges)
-            of_base[number] = tally.counts(by_base[label], [0.0])[0]
-            is_heard = scores.values[:, number].max() >= _LEAST_THRESHOLD
-            for first in range(0, _SETTINGS, lengths):
-                events = (
-                    learned_events(label, scores, number, replace(own[first], shortest_s=0))
-                    if is_heard
-                    else []
-                )
-                for setting in range(first, first + lengths):
-                    long_enough = [e for e in events if e.duration_s > own[setting].shortest_s - SLACK_S]
-                    counts[setting, number] = tally.counts(
-                        long_enough, np.maximum(CANDIDATES, _LEAST_THRESHOLD)
-                    )
-        return counts * piece.weight, of_base * piece.weight
-
-    counts, of_base = np.zeros((FOLDS, _SETTINGS, len(rules), len(CANDIDATES), 3)), np.zeros((len(rules), 3))
-    judged = [piece for piece in pieces if piece.fold in held_out.learners]
-    for piece, (some, some_of_base) in zip(judged, workers.map(count, judged, "checking"), strict=True):
-        counts[piece.fold] += some
-        of_base += some_of_base
-    return counts, of_base
-
-
-class _Tally:
-    """Of events, or of pieces for a label that never has times."""
-
-    def __init__(self, judge: Judge, is_timed: bool) -> None:
-        self._judge, self._is_timed = judge, is_timed
-        self._verdicts: dict[tuple[float, float], tuple[bool, bool]] = {}  # the settings find many alike
-
-    def counts(self, events: Sequence[Event], thresholds: Sequence[float] | NDArray[np.float64]) -> _Counts:
-        counts = np.zeros((len(thresholds), 3))
-        counts[:, 2] = len(self._judge.truths) if self._is_timed else self._judge.is_tagged
-        if events:
-            is_kept = np.less_equal.outer(thresholds, [event.confidence for event in events])
-            counts[:, :2] = is_kept @ np.array(list(map(self._verdict, events)), float)
-        return counts if self._is_timed else counts.clip(max=1)
-
-    def _verdict(self, event: Event) -> tuple[bool, bool]:
-        """Whether it is a hit, and whether it counts at all."""
-        if (span := (event.onset_s, event.offset_s)) not in self._verdicts:
-            is_hit = self._judge.is_hit(event) if self._is_timed else self._judge.is_tagged
-            self._verdicts[span] = is_hit, is_hit or self._judge.is_false(event)
-        return self._verdicts[span]
-
-
-def _choose(counts: _Counts, recordings: _Counts) -> tuple[NDArray[np.intp], ...]:
+def _choose(counts: CountArray, recordings: CountArray) -> tuple[NDArray[np.intp], ...]:
     """From settings x labels x thresholds, each label's setting and threshold, for the best overall F1."""
     counts, places = blurred(counts), np.arange(len(CANDIDATES))
-    too_low = np.where(np.less(CANDIDATES, _LEAST_THRESHOLD), np.inf, 0)
+    too_low = np.where(np.less(CANDIDATES, LEAST_THRESHOLD), np.inf, 0)
     pull = _PULL_TO_USUAL / max(1, recordings.sum()) * (places - _USUAL_THRESHOLD) ** 2
     overall = f1_of(counts.sum(axis=1)) - pull - too_low
     setting, place = np.unravel_index(overall.argmax(), overall.shape)

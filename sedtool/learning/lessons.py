@@ -28,6 +28,7 @@ from sedtool.store.outputs import Outputs
 from sedtool.wording import plural, quoted_few
 
 MOST_LABELS = 100
+ADD_ABSENCE = "add annotated recordings without them, or clips in a folder named background"
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,11 @@ def gather_lessons(
             on_failure(sha256)
         else:
             lessons.append(Lesson(recording, sha256, truth.relabelled(kept.get)))
+    if lessons and all(len(one.truth.tags) == len(kept) and not one.truth.events for one in lessons):
+        raise SedtoolError(
+            f"there is nothing to learn: every recording has {quoted_few(sorted(kept))}; "
+            f"give --reference, or {ADD_ABSENCE}"
+        )
     return sorted(lessons, key=lambda lesson: lesson.identity)
 
 

@@ -13,7 +13,7 @@ from sedtool.learning.calibration import calibrate
 from sedtool.learning.fitting import Recipe, fit_learners
 from sedtool.learning.folds import in_folds
 from sedtool.learning.held_out import HeldOut
-from sedtool.learning.lessons import Lesson
+from sedtool.learning.lessons import ADD_ABSENCE, Lesson
 from sedtool.learning.pieces import Piece, read_pieces
 from sedtool.learning.workers import Workers
 from sedtool.messages import note, warn
@@ -53,10 +53,8 @@ def run_steps(
         inputs = inputs if is_whole else digest(inputs)  # so that the next run tries the rest again
         labels = _teachable(labels, pieces)
         pieces, names = in_folds(pieces), tuple(label.name for label in labels)
-        listener, recipe = (
-            Listener(base, spec, [label.starts_from for label in labels]),
-            Recipe.suiting(pieces),
-        )
+        listener = Listener(base, spec, [label.starts_from for label in labels])
+        recipe = Recipe.suiting(pieces)
         note(f"learning {plural(len(labels), 'label')} from {_amount(pieces)} on {backend.device}")
         try:
             learners = fit_learners(pieces, names, listener, recipe, device, seed, workers)
@@ -83,21 +81,17 @@ def run_steps(
 
 
 def _teachable(labels: Sequence[TrainedLabel], pieces: Sequence[Piece]) -> list[TrainedLabel]:
-    """Those of which some audio could be read. Raises if no label is ever shown both there and absent."""
+    """Those of which some audio could be read."""
     heard = {label for piece in pieces for label in piece.truth.labels}
     if not heard:
         raise SedtoolError("there is nothing to learn: no labelled audio could be read")
     if unheard := [label.name for label in labels if label.name not in heard]:
         warn(f"left out {quoted_few(unheard)}, of which no audio could be read")
     labels = [label for label in labels if label.name in heard]
-    remedy = "add annotated recordings without them, or clips in a folder named background"
     if unopposed := [label.name for label in labels if not _is_ever_absent(label.name, pieces)]:
-        if len(unopposed) == len(labels) and not any(piece.truth.events for piece in pieces):
-            raise SedtoolError(
-                f"there is nothing to learn: every recording has {quoted_few(unopposed)}; "
-                f"give --reference, or {remedy}"
-            )
-        warn(f"little checked audio is without {quoted_few(unopposed)}, so expect false alarms; {remedy}")
+        warn(
+            f"little checked audio is without {quoted_few(unopposed)}, so expect false alarms; {ADD_ABSENCE}"
+        )
     return labels
 
 

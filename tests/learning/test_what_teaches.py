@@ -180,6 +180,13 @@ def test_clips_ticks_and_folders_named_one_by_one_give_one_model(sedtool, clips,
     assert len({path.read_bytes() for path in tmp_path.glob("*.safetensors")}) == 1
 
 
+def test_clips_of_a_few_samples_can_be_reported_on(sedtool, tmp_path, output):
+    for seed in range(8):
+        write(tmp_path / "clips" / f"kind {seed % 2}" / f"{seed}.wav", noise(1, seed)[: 1 + 40 * seed**2])
+    sedtool("train", tmp_path / "clips", *STARTER, "-o", output, "--report", tmp_path / "a.html")
+    assert "<img" in (tmp_path / "a.html").read_text()
+
+
 def test_clips_add_to_a_reference(sedtool, clips, taught, output):
     sedtool("train", *taught.given, "--reference", clips, "-o", output)
     assert [label.recordings for label in model_spec(output).card.labels] == [14, 14]

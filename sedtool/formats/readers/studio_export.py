@@ -48,10 +48,11 @@ def annotations_of(tasks: Mapping[str, Task], source: str, as_predictions: bool)
     found, doubts = [], defaultdict(list)
     for place, task in tasks.items():
         try:
-            result, doubt = _predicted(task) if by_predictions else _annotated(task)
+            review = None if by_predictions else read_review(task)
+            result, doubt = _predicted(task) if by_predictions else _annotated(task, review)
             if result:
                 annotations = _annotations(task, result)
-                found.append(annotations if by_predictions else replace(annotations, hidden=_hidden(task)))
+                found.append(replace(annotations, hidden=_hidden(task, review)) if review else annotations)
         except RecordingError as error:
             raise SedtoolError(f"{source}, {place}: {error}") from None
         if doubt:
@@ -100,8 +101,8 @@ def _predicted(task: Task) -> tuple[Result | None, str | None]:
     return predictions[-1].read(), _UNSEEN if review and review.lacks_prediction else None
 
 
-def _annotated(task: Task) -> tuple[Result | None, str | None]:
-    if not (review := read_review(task)):
+def _annotated(task: Task, review: Review | None) -> tuple[Result | None, str | None]:
+    if not review:
         return None, None
     if task.is_stale:
         return None, _STALE
@@ -111,9 +112,9 @@ def _annotated(task: Task) -> tuple[Result | None, str | None]:
     return result._replace(tags=tuple(tag for tag in result.tags if tag not in rejected)), None
 
 
-def _hidden(task: Task) -> tuple[Event, ...]:
+def _hidden(task: Task, review: Review) -> tuple[Event, ...]:
     """If the task showed only top events, the rest of the recording for each of their labels."""
-    if not (review := read_review(task)) or not (review.proposed or review.lacks_prediction):
+    if not (review.proposed or review.lacks_prediction):
         return ()
     regions = review.annotated.regions
     proposed = review.proposed.regions if review.proposed else [r for r in regions if r.was_proposed]
