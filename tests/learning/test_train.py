@@ -168,6 +168,12 @@ def test_it_says_what_to_add(sedtool, tmp_path, output):
     assert re.search("More examples are needed of .*'rare'", said.out)
 
 
+def test_a_label_is_spelled_as_most_of_its_rows_are(sedtool, taught, tmp_path, output):
+    table = write_table(tmp_path / "a.csv", [("0.wav", 4.8, 4.9, "RISE"), *taught.rows])
+    sedtool("train", taught.audio, "--reference", table, *STARTER, "-o", output)
+    assert sedtool("labels", "--model", output).out == "fall\nrise\n"
+
+
 def test_one_recording_with_one_event_is_enough_to_finish(sedtool, taught, tmp_path, output):
     table = write_table(tmp_path / "one.csv", taught.rows[:1])
     assert (

@@ -1,7 +1,7 @@
 """Reading reference labels or predictions from a file or a folder, in any format that we know."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -76,8 +76,10 @@ def by_recording(found: Iterable[Annotations], source: str) -> list[Annotations]
 
 
 def respell(annotations: Iterable[Annotations], labels: Sequence[str]) -> list[Annotations]:
-    """Labels that differ only in letter case or spacing become one, spelled as in `labels` if it is there."""
-    spellings = {fold(label): label for label in labels}
+    """Labels that differ only in case or spacing become one, spelled as in `labels`, or else as most are."""
+    annotations = list(annotations)
+    used = Counter(event.label for one in annotations for event in one.events)
+    spellings = {fold(label): label for label in (*[label for label, _ in used.most_common()][::-1], *labels)}
     spelled = cache(lambda label: spellings.setdefault(fold(label), label))
     return [one.relabelled(spelled) for one in annotations]
 
