@@ -45,6 +45,17 @@ class Mono:
         kept = self._energy_out * self._stream.rate_hz / self._rate_hz
         return kept < _LEAST_HEARD_SHARE * self._energy_in
 
+    @property
+    def highest_hz(self) -> int:
+        return min(self._stream.rate_hz, self._rate_hz) // 2
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Once all is read: the stream's own, and whether a model would hear any of it."""
+        highest_khz = self.highest_hz / 1000
+        lost = f"nearly all of its energy is above {highest_khz:g} kHz, which the model does not hear"
+        return (*self._stream.warnings, *([lost] if self.is_mostly_lost else []))
+
     def __iter__(self) -> Iterator[Floats]:
         for block in resample(self._one_channel(), self._stream.rate_hz, self._rate_hz):
             self._energy_out += energy(block)

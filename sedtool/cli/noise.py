@@ -21,12 +21,12 @@ from sedtool.cli.options.degradation import (
 from sedtool.cli.options.groups import Group
 from sedtool.cli.options.input import InputOptions
 from sedtool.cli.options.output import OutputOptions
-from sedtool.cli.output import check_suffix
 from sedtool.cli.report import ReportOptions
 from sedtool.degradations.degradation import Degradation
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import to_json
 from sedtool.records import Recording
+from sedtool.store.outputs import check_suffix
 from sedtool.wording import plural
 
 

@@ -1,7 +1,7 @@
 """Where results go, and what a file's name asks for."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
@@ -32,9 +32,3 @@ def format_of(output: Path | None, names_by_suffix: Mapping[str, str], default: 
             f"cannot write a {suffix} file; give a name that ends in {' or '.join(names_by_suffix)}"
         )
     return default
-
-
-def check_suffix(path: Path, suffixes: Iterable[str]) -> str:
-    if path.suffix.lower() not in suffixes:
-        raise SedtoolError(f"cannot write {path}: give a name that ends in {' or '.join(suffixes)}")
-    return path.suffix.lower()

@@ -11,12 +11,12 @@ from sedtool.cli.options.model import ModelOptions
 from sedtool.cli.options.output import NamedOutputOptions
 from sedtool.cli.options.reference import REFERENCE, TableOptions, read_reference
 from sedtool.cli.options.span import SpanOptions
-from sedtool.cli.output import check_suffix
 from sedtool.cli.report import ReportOptions
 from sedtool.errors import SedtoolError
 from sedtool.events.vocabulary import choose_sources
 from sedtool.messages import warn
 from sedtool.pictures import PICTURE_SUFFIXES
+from sedtool.store.outputs import check_suffix
 from sedtool.wording import plural
 
 _MOST_LANES = 40

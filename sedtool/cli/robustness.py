@@ -19,14 +19,14 @@ from sedtool.cli.options.reference import (
     require_times,
 )
 from sedtool.cli.options.sweep import SweepOptions
-from sedtool.cli.output import check_suffix, print_result
+from sedtool.cli.output import print_result
 from sedtool.cli.report import Report, ReportOptions
 from sedtool.errors import RecordingError, SedtoolError
 from sedtool.formats.text import encode
 from sedtool.messages import warn
 from sedtool.quality.levels import Level
 from sedtool.records import Failure, Recording
-from sedtool.store.outputs import Outputs
+from sedtool.store.outputs import Outputs, check_suffix
 from sedtool.wording import plural
 
 if TYPE_CHECKING:

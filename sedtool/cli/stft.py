@@ -10,14 +10,14 @@ from sedtool.cli.options.input import InputOptions
 from sedtool.cli.options.output import OutputOptions
 from sedtool.cli.options.span import SpanOptions
 from sedtool.cli.options.stft import AnalysisOptions
-from sedtool.cli.output import check_suffix, print_result
+from sedtool.cli.output import print_result
 from sedtool.cli.report import ReportOptions
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import one_line
 from sedtool.pictures import PICTURE_SUFFIXES
 from sedtool.records import Recording
 from sedtool.spectra.analysis import Analysis, Quantity, Whitening
-from sedtool.store.outputs import Outputs
+from sedtool.store.outputs import Outputs, check_suffix
 from sedtool.wording import plural
 
 _EPSILON = 1e-5

@@ -7,14 +7,14 @@ from typing import Annotated
 from typer import Option
 
 from sedtool.annotations import Checked
+from sedtool.cli.options.event import ExcludedLabels, OnlyLabels
 from sedtool.cli.options.input import FilesFrom, Inputs, Paths
 from sedtool.cli.options.model import Channel, Checkpoint, DeviceName, Threads
 from sedtool.cli.options.output import NamedOutputOptions
-from sedtool.cli.options.reference import TableOptions
+from sedtool.cli.options.reference import TableOptions, refuse_shared_stdin
 from sedtool.cli.output import print_result
 from sedtool.cli.report import ReportOptions
 from sedtool.cli.stderr import end_progress
-from sedtool.errors import SedtoolError
 from sedtool.formats.text import one_line
 from sedtool.models.catalogue import MODELS
 from sedtool.models.settings import DEFAULT_BASE, ModelSettings
@@ -41,8 +41,8 @@ def train(
         str, Option("--model", metavar="|".join(MODELS), help="The base to build on.")
     ] = DEFAULT_BASE,
     checkpoint: Checkpoint = None,
-    label: Annotated[list[str] | None, Option(metavar="NAME", help="Only this label. Repeatable.")] = None,
-    exclude: Annotated[list[str] | None, Option(metavar="NAME", help="Not this label. Repeatable.")] = None,
+    label: OnlyLabels = None,
+    exclude: ExcludedLabels = None,
     label_map: Annotated[
         Path | None,
         Option("--labels", metavar="FILE", help="A label map: the base's labels that yours start from."),
@@ -73,8 +73,7 @@ def train(
     from sedtool.quality.tables import aligned
 
     started = time.monotonic()
-    if [*map(str, references or ()), files_from].count("-") > 1:
-        raise SedtoolError("only one of --reference and --files-from can come from standard input")
+    refuse_shared_stdin(references or (), files_from)
     model = ModelSettings(base, checkpoint, device, threads=threads, channel=channel)
     teaching = Teaching(
         tuple(references or ()),

@@ -6,6 +6,7 @@ from pathlib import Path
 from sedtool.annotations import Annotations
 from sedtool.audio.suffixes import AUDIO_SUFFIXES
 from sedtool.events.names import fold
+from sedtool.formats.readers.references import TABLE_SUFFIXES
 from sedtool.messages import warn
 from sedtool.records import Recording
 from sedtool.wording import plural, quoted_few
@@ -15,8 +16,6 @@ NO_LABEL = ("background", "noise", "other", "silence", "negative", "none")
 
 def holds_clips(reference: Path) -> bool:
     """A folder with audio in its subfolders. Any tables lie above them, as an index of the clips does."""
-    from sedtool.formats.readers.references import TABLE_SUFFIXES
-
     suffixes = {path.suffix.lower() for path in reference.glob("*/**/*") if not path.name.startswith(".")}
     return not suffixes.isdisjoint(AUDIO_SUFFIXES) and suffixes.isdisjoint(TABLE_SUFFIXES)
 

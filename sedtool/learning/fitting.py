@@ -63,15 +63,14 @@ def fit_learners(
     mixer = Mixer(pieces, labels, frames + _SPARE_FRAMES, noises)
     pool = Pool(mixer, listener, round(_MIXTURES_PER_STEP * recipe.steps), seed, workers)
     entries = {fold: among for fold in range(FOLDS) if (among := pool.outside(fold))}
+
+    def untrained(among: Sequence[int]) -> Learner:
+        sample = pool.batch(among, _SAMPLE_SLICES, frames, rng, device).heard
+        return Learner(sample, listener.is_known, frames).to(device)
+
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(int(rng.integers(2**63)))
-        samples = {
-            fold: pool.batch(among, _SAMPLE_SLICES, frames, rng, device).heard
-            for fold, among in entries.items()
-        }
-        learners = {
-            fold: Learner(samples.pop(fold), listener.is_known, frames).to(device) for fold in entries
-        }
+        learners = {fold: untrained(among) for fold, among in entries.items()}
     steps_done = count(1)
 
     def train(fold: int) -> None:

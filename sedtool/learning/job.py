@@ -15,7 +15,7 @@ from sedtool.models.settings import ModelSettings
 from sedtool.models.weights import identify, obtain, usual_places
 from sedtool.records import Failure, Recording
 from sedtool.store.identity import digest
-from sedtool.store.outputs import Outputs
+from sedtool.store.outputs import Outputs, check_suffix
 from sedtool.versions import SCORES_REVISION, TRAINING_REVISION
 from sedtool.wording import quoted_few
 
@@ -50,9 +50,9 @@ def train(
         raise SedtoolError(
             f"{model.model} is itself trained; give --model {card.base} and all the annotations, old and new"
         )
-    for path, suffixes in ((output, (SUFFIX,)), (report, (".html", ".htm"))):
-        if path and path.suffix.lower() not in suffixes:
-            raise SedtoolError(f"cannot write {path}: give a name that ends in {' or '.join(suffixes)}")
+    check_suffix(output, (SUFFIX,))
+    if report:
+        check_suffix(report, (".html", ".htm"))
     weights = identify(model.spec, model.checkpoint)
     outputs.protect([*usual_places(model.spec.weights), *filter(None, [weights.path])])
     outputs.protect(recording.path for recording in recordings)

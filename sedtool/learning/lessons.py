@@ -16,7 +16,7 @@ from sedtool.events.vocabulary import choose_sources
 from sedtool.failures import attempt
 from sedtool.formats.readers.columns import Columns
 from sedtool.formats.readers.matching import match_recordings
-from sedtool.formats.readers.references import TABLE_SUFFIXES, by_recording, read_references, respell
+from sedtool.formats.readers.references import by_recording, read_references, respell, table_files
 from sedtool.learning.clips import holds_clips, labelled_by_folder
 from sedtool.messages import note, warn
 from sedtool.models.card import TrainedLabel
@@ -132,9 +132,7 @@ def _annotated(
             outputs.protect(clip.path for clip in some)
             clips |= labelled_by_folder(some)
         else:
-            outputs.protect(
-                [path, *(file for file in path.rglob("*") if file.suffix.lower() in TABLE_SUFFIXES)]
-            )
+            outputs.protect([path, *table_files(path)])
             found += read_references(path, teaching.columns, teaching.default_label)
     teaching.columns.refuse_unused()
     clip_paths = {clip.path for clip in clips}

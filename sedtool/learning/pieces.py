@@ -105,7 +105,7 @@ def read_pieces(
     """Also whether every recording could be read."""
     spec, sample, pieces_with = model.spec, _Sample(), _pieces_with(lessons, model)
 
-    def read(number: int) -> tuple[float, list[str]]:
+    def read(number: int) -> tuple[float, tuple[str, ...]]:
         (recording, sha256, truth), rng = lessons[number], np.random.default_rng([seed, number])
         timeline, kept_from = Timeline(truth), 0
         with open_recording(recording, rescale=True) as stream:
@@ -121,8 +121,7 @@ def read_pieces(
                     kept_s = kept.start / spec.rate_hz, kept.stop / spec.rate_hz
                     gained = mel_power * np.float32(10 ** (window.gain_db / 10))
                     sample.add(rank, commonness, Piece(recording, sha256, start_s, gained, part, kept_s))
-        lost = f"nearly all of its energy is above {spec.rate_hz / 2000:g} kHz, which the model does not hear"
-        return mono.duration_s, [*stream.warnings, *[lost] * mono.is_mostly_lost]
+        return mono.duration_s, mono.warnings
 
     failed = set()
     results = workers.map(

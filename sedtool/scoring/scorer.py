@@ -185,10 +185,5 @@ class Scorer:
                     raise CancelledError
                 stitcher.add(self.load().submit(window, self._names))
                 progress(recording, mono.duration_s, stream.expected_s)
-        highest_hz = min(stream.rate_hz, self.spec.rate_hz) // 2
-        if mono.is_mostly_lost:
-            stream.warnings.append(
-                f"nearly all of its energy is above {highest_hz / 1000:g} kHz, which the model does not hear"
-            )
-        warnings = tuple(stream.warnings)
-        return AudioFacts(mono.duration_s, stream.rate_hz, sha256, channel, warnings, highest_hz), stitcher
+        audio = AudioFacts(mono.duration_s, stream.rate_hz, sha256, channel, mono.warnings, mono.highest_hz)
+        return audio, stitcher

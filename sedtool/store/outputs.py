@@ -123,6 +123,12 @@ class Outputs:
                 self._prepared.add(folder)
 
 
+def check_suffix(path: Path, suffixes: Iterable[str]) -> str:
+    if path.suffix.lower() not in suffixes:
+        raise SedtoolError(f"cannot write {path}: give a name that ends in {' or '.join(suffixes)}")
+    return path.suffix.lower()
+
+
 def _folder_lock(folder: Path) -> AbstractContextManager[object]:
     from filelock import FileLock  # slow to import, and a run with nothing new never gets here
 

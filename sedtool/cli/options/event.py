@@ -11,6 +11,9 @@ from sedtool.cli.report import ReportOptions
 from sedtool.events.rule import EventRule, Keep
 from sedtool.formats.readers.columns import EVENT_ROLES, MAP_ROLES
 
+OnlyLabels = Annotated[list[str] | None, Option(metavar="NAME", help="Only this label. Repeatable.")]
+ExcludedLabels = Annotated[list[str] | None, Option(metavar="NAME", help="Not this label. Repeatable.")]
+
 
 def _rule(
     threshold: Annotated[
@@ -32,8 +35,8 @@ def _rule(
     merge_gap: Annotated[
         float, Option(metavar="SECONDS", help="Join a label's events across gaps up to this long.")
     ] = EventRule.merge_gap_s,
-    label: Annotated[list[str] | None, Option(metavar="NAME", help="Only this label. Repeatable.")] = None,
-    exclude: Annotated[list[str] | None, Option(metavar="NAME", help="Not this label. Repeatable.")] = None,
+    label: OnlyLabels = None,
+    exclude: ExcludedLabels = None,
     label_map: Annotated[
         Path | None,
         Option("--labels", metavar="FILE", help="A label map: CSV of model label, project label, threshold."),

@@ -73,11 +73,11 @@ TableOptions = Annotated[Tables, Group(_tables)]
 
 def read_reference(path: Path, tables: Tables, labels: Sequence[str], outputs: Outputs) -> list[Annotations]:
     """Its labels take the spelling of `labels`, and no output may replace its files."""
-    from sedtool.formats.readers.references import TABLE_SUFFIXES, respell
+    from sedtool.formats.readers.references import respell, table_files
 
     references = respell(tables.read(path), labels)
     tables.columns.refuse_unused()
-    outputs.protect(file for file in path.rglob("*") if file.suffix.lower() in TABLE_SUFFIXES)
+    outputs.protect(table_files(path))
     return references
 
 
@@ -96,8 +96,7 @@ def labelled_recordings(
     """
     from sedtool.formats.readers.matching import match_recordings
 
-    if str(reference) == inputs.files_from == "-":
-        raise SedtoolError("only one of --reference and --files-from can come from standard input")
+    refuse_shared_stdin([reference], inputs.files_from)
     reported = list(dict.fromkeys(s.label for s in choose_sources(rule, spec.labels, spec.events)))
     references = read_reference(reference, tables, reported, outputs)
     matched = match_recordings(references, inputs.recordings(report, outputs))
@@ -118,6 +117,11 @@ def labelled_recordings(
         rule = replace(rule, labels=tuple(sorted(shared)), exclude=())
     kept = {label: label for label in shared}
     return {recording: truth.relabelled(kept.get) for recording, truth in matched.items()}, rule
+
+
+def refuse_shared_stdin(references: Iterable[Path], files_from: str | None) -> None:
+    if [*map(str, references), files_from].count("-") > 1:
+        raise SedtoolError("only one of --reference and --files-from can come from standard input")
 
 
 def require_times(truths: Iterable[Annotations], option: str, level: str) -> None:

@@ -84,6 +84,11 @@ def respell(annotations: Iterable[Annotations], labels: Sequence[str]) -> list[A
     return [one.relabelled(spelled) for one in annotations]
 
 
+def table_files(path: Path) -> Iterable[Path]:
+    """All that a folder of references may be read from."""
+    return (file for file in path.rglob("*") if file.suffix.lower() in TABLE_SUFFIXES)
+
+
 def _files_in(folder: Path) -> list[Path]:
     found = (file for file in sorted(folder.rglob("*")) if not file.is_dir() and not is_audio_name(file.name))
     files = [file for file in found if not any(p.startswith(".") for p in file.relative_to(folder).parts)]
