@@ -27,6 +27,7 @@ class Annotations:
     unsure: tuple[Event, ...] = ()  # where the annotator could not tell whether the label is there
     # Where a task may have left out repeats of the label, which its annotator then never saw.
     hidden: tuple[Event, ...] = ()
+    tag_spans: tuple[Event, ...] = ()  # for tags that were given to pieces of the recording: those pieces
     sha256: str | None = None
     duration_s: float | None = None
     # The Raven table whose times still run on from earlier recordings. Matching to recordings clears it.
@@ -45,8 +46,8 @@ class Annotations:
             return tuple(e if label == e.label else replace(e, label=label) for e, label in labelled if label)
 
         tags = tuple(dict.fromkeys(filter(None, map(new_label, self.tags))))
-        events, unsure, hidden = map(changed, (self.events, self.unsure, self.hidden))
-        return replace(self, events=events, tags=tags, unsure=unsure, hidden=hidden)
+        events, unsure, hidden, spans = map(changed, (self.events, self.unsure, self.hidden, self.tag_spans))
+        return replace(self, events=events, tags=tags, unsure=unsure, hidden=hidden, tag_spans=spans)
 
     def checked_between(self) -> Self:
         """Where only a stretch was annotated. A recording with no events stays checked as it was."""

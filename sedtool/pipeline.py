@@ -22,7 +22,7 @@ class Pipeline:
         self.find_events = EventFinder(rule, model.spec.labels, model.spec.events)
         self.scorer = Scorer(model, plain=rule.plain)
         version = digest(EVENTS_REVISION, self.scorer.identity, self.find_events.identity)
-        self.model_version = f"sedtool-{model.spec.name}-{version[:10]}"
+        self.model_version = f"sedtool-{model.spec.version_name}-{version[:10]}"
 
     def __enter__(self) -> Self:
         return self
@@ -47,8 +47,8 @@ class Pipeline:
 
     def _detect(self, scored: Scored) -> Detection:
         recording, audio, scores = scored
-        events, left_out = self.find_events.find(scores)
-        return Detection(recording, audio, events, self.model_version, scores, left_out)
+        events, left_out, repeats = self.find_events.find(scores)
+        return Detection(recording, audio, events, self.model_version, scores, left_out, repeats)
 
 
 def with_warnings(result: Detection | Failure) -> Detection | Failure:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 Floats: TypeAlias = "NDArray[np.float32]"
 Levels: TypeAlias = "NDArray[np.uint8]"
+Span: TypeAlias = tuple[float, float]  # a start and an end, in seconds
 Arrays: TypeAlias = "dict[str, NDArray[Any]]"  # a model's outputs by name, with time as the first axis
 
 # The coarse spectrogram that travels with the scores: one byte for each frame and band.
@@ -125,6 +126,14 @@ class Event:
 
 
 @dataclass(frozen=True, slots=True)
+class Repeats:
+    """What `keep="top"` chose among."""
+
+    bouts: tuple[Event, ...]
+    events: tuple[Event, ...]  # the bouts' parts, which `keep="all"` would give
+
+
+@dataclass(frozen=True, slots=True)
 class Detection:
     """One recording's events, by onset. `model_version` names the weights and settings that found them."""
 
@@ -134,6 +143,10 @@ class Detection:
     model_version: str
     scores: Scores | None = field(default=None, repr=False, compare=False)
     repeats_left_out: int = 0  # how many more events `keep="all"` would give
+    repeats: Repeats | None = field(default=None, repr=False, compare=False)  # if any were left out
+    # For results that were read from a table or pulled from a project:
+    tags: tuple[str, ...] = ()  # labels without times
+    checked_s: tuple[Span, ...] | None = None  # unless all of the recording was
 
 
 @dataclass(frozen=True, slots=True)

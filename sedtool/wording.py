@@ -1,8 +1,10 @@
 """Phrases that messages share."""
 
+import re
 from collections.abc import Iterable
 
 _NAMES_SHOWN = 5
+_LONGEST_NAME_PART = 30
 
 
 def plural(count: float, noun: str) -> str:
@@ -23,3 +25,13 @@ def duration_text(seconds: float) -> str:
     if seconds >= 3600:
         return f"{seconds / 3600:.1f} h"
     return f"{seconds / 60:.1f} min" if seconds >= 60 else f"{seconds:.1f} s"
+
+
+def clock_text(seconds: float) -> str:
+    """Such as 01:02:03, which sorts as text."""
+    return f"{seconds // 3600:02.0f}:{seconds // 60 % 60:02.0f}:{seconds // 1 % 60:02.0f}"
+
+
+def name_part(text: str) -> str:
+    """Short, and with no comma, for a model version: the server lists those with commas between."""
+    return "-".join(re.findall(r"\w+", text))[:_LONGEST_NAME_PART].lower()

@@ -45,6 +45,12 @@ def open_recording(recording: Recording, *, rescale: bool = True) -> AbstractCon
     )
 
 
+def decoded_duration_s(path: Path) -> float:
+    """A header can be wrong. Raises RecordingError."""
+    with open_audio(path) as stream:
+        return sum(map(len, stream.blocks)) / stream.rate_hz
+
+
 def _limited(stream: Stream, misstated: SampleArea | None) -> Stream:
     if not LOWEST_RATE_HZ <= stream.rate_hz <= HIGHEST_RATE_HZ:
         raise RecordingError(

@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import asdict, fields, replace
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
@@ -13,8 +12,8 @@ from sedtool.cli.options.event import EventOptions
 from sedtool.cli.options.input import InputOptions
 from sedtool.cli.options.model import ModelOptions
 from sedtool.cli.options.output import NamedOutputOptions
-from sedtool.cli.options.reference import REFERENCE, TableOptions, labelled_recordings
-from sedtool.cli.output import file_or_stdout, format_of
+from sedtool.cli.options.reference import ReferenceOptions, TableOptions, labelled_recordings
+from sedtool.cli.output import OutputFile, file_or_stdout, format_of
 from sedtool.cli.report import ReportOptions
 from sedtool.failures import attempt
 from sedtool.formats.text import delimited, encode, no_formula, to_json
@@ -25,7 +24,7 @@ from sedtool.wording import plural
 def audit(
     inputs: InputOptions,
     *,
-    reference: Annotated[Path, REFERENCE],
+    reference: ReferenceOptions,
     tables: TableOptions,
     runs: Annotated[
         int, Option(metavar="N", min=1, max=50, help="One of each recording as it is, and the rest degraded.")
@@ -34,7 +33,7 @@ def audit(
     format_name: Annotated[
         Literal["csv", "json"] | None, Option("--format", help="Default: -o's suffix, or else csv.")
     ] = None,
-    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Default: stdout.")] = None,
+    output: OutputFile = None,
     model: ModelOptions,
     rule: EventOptions,
     outputs: NamedOutputOptions,

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
+from sedtool.cli.options.delivery import OwnLabels
 from sedtool.cli.options.event import EventOptions
 from sedtool.cli.options.model import ModelName
 from sedtool.cli.options.url import TagsOption
@@ -22,6 +23,7 @@ def config(
     model: ModelName = DEFAULT_MODEL,
     *,
     rule: EventOptions,
+    own_labels: OwnLabels,
     tags: TagsOption = False,
 ) -> None:
     """Print the labeling config for a model, a label map or a tasks file.
@@ -30,7 +32,7 @@ def config(
 
     \b
     Example:
-      sedtool config --model starter
+      sedtool config --model starter --add-label "Fox bark"
       sedtool config --labels street.csv --tags
       sedtool config tasks.json
     """
@@ -47,7 +49,7 @@ def config(
             found.update(result.labels)
             tags |= bool(result.tags)
         labels = sorted(found)
-    print_result(labeling_config(labels, tags))
+    print_result(labeling_config(labels, tags, own_labels))
 
 
 def _stop(failure: Failure) -> None:

@@ -5,17 +5,16 @@ from typing import Annotated
 
 from typer import Option
 
-from sedtool.audio.suffixes import AUDIO_SUFFIXES
 from sedtool.cli.options.cluster import ClusterOption, open_pipeline
 from sedtool.cli.options.event import EventOptions
 from sedtool.cli.options.input import InputOptions
 from sedtool.cli.options.model import ModelOptions
 from sedtool.cli.options.output import OutputOptions
 from sedtool.cli.options.url import TagsOption, UrlOptions
-from sedtool.cli.output import file_or_stdout, format_of
+from sedtool.cli.output import OutputFile, choose_format, file_or_stdout, format_option, require_room
 from sedtool.cli.report import ReportOptions
 from sedtool.errors import SedtoolError
-from sedtool.formats.writers.table import FORMATS, TAGGED_TASKS, Format
+from sedtool.formats.writers.table import TAGGED_TASKS
 
 
 def detect(
@@ -23,16 +22,8 @@ def detect(
     model: ModelOptions,
     rule: EventOptions,
     *,
-    format_name: Annotated[
-        str | None,
-        Option(
-            "--format",
-            metavar="NAME",
-            help=f"{', '.join(FORMATS)}. Default: the one with -o's suffix, or else label-studio.",
-            autocompletion=lambda: list(FORMATS),
-        ),
-    ] = None,
-    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Default: stdout.")] = None,
+    format_name: Annotated[str | None, format_option("label-studio")] = None,
+    output: OutputFile = None,
     out_dir: Annotated[
         Path | None,
         Option(metavar="DIR", help="One result for each recording. Skips those that are up to date."),
@@ -55,16 +46,14 @@ def detect(
     """
     from sedtool.result_files import ResultFiles
 
-    if output and out_dir:
-        raise SedtoolError("give either -o FILE or --out-dir DIR")
-    if output and output.suffix.lower() in AUDIO_SUFFIXES:  # as after `-o *.wav`
-        raise SedtoolError(f"{output} is named like a recording; choose another output file")
-    form = _choose_format(format_name, output, tags)
+    form = choose_format(format_name, output, out_dir, "label-studio")
+    if tags and not form.has_urls:
+        raise SedtoolError("--tags is for the label-studio format; leave it or --format out")
+    form = TAGGED_TASKS if tags else form
     rule = rule.for_tasks(model.spec.events) if form.has_urls else rule
     with open_pipeline(model, rule, cluster, with_scores=bool(save_scores)) as pipeline:
         recordings = inputs.recordings(report, outputs)
-        if form.holds_one_recording and len(recordings) > 1 and not out_dir:
-            raise SedtoolError("this format holds one recording to a file; use --out-dir DIR")
+        require_room(form, len(recordings), out_dir)
         files = ResultFiles(pipeline, form, urls, outputs, out_dir, save_scores)
         needed = files.plan(recordings)
         report.count("up to date", len(recordings) - len(needed))
@@ -76,13 +65,3 @@ def detect(
             else:
                 form.write(file, detections, urls)
         report.finish(report.detection_summary(f"{model.spec.title} ({pipeline.ran_on})"))
-
-
-def _choose_format(name: str | None, output: Path | None, tags: bool) -> Format:
-    if name is None:
-        name = format_of(output, {form.suffix: name for name, form in FORMATS.items()}, "label-studio")
-    if name.lower() not in FORMATS:
-        raise SedtoolError(f"there is no format {name!r}; choose from {', '.join(FORMATS)}")
-    if tags and name.lower() != "label-studio":
-        raise SedtoolError("--tags is for the label-studio format; leave it or --format out")
-    return TAGGED_TASKS if tags else FORMATS[name.lower()]

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from sedtool.annotations import labels_of
-from sedtool.cli.options.reference import REFERENCE, IouOptions, TableOptions, Tables
+from sedtool.cli.options.reference import REFERENCE, IouOptions, Reference, TableOptions, Tables
+from sedtool.cli.options.server import ProjectOptions
 from sedtool.cli.report import ReportOptions
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import encode, to_json
@@ -20,13 +21,14 @@ _SHORTEST_SEGMENT_S, _LONGEST_S = 0.001, 1e6
 
 def evaluate(
     predictions: Annotated[
-        Path,
+        Path | None,
         Argument(
-            metavar="PREDICTIONS", help="What detect wrote: a file, a folder or -. Or an export, by itself."
+            metavar="[PREDICTIONS]", help="What detect wrote: a file, a folder or -. Or an export, by itself."
         ),
-    ],
+    ] = None,
     *,
     reference: Annotated[Path | None, REFERENCE] = None,
+    project: ProjectOptions,
     tables: TableOptions,
     known_labels: Annotated[
         bool, Option("--known-labels", help="Leave out predicted labels that the reference never uses.")
@@ -41,40 +43,51 @@ def evaluate(
 ) -> None:
     """Score predictions against reference labels, or show how annotators corrected them.
 
+    --project stands for whichever of the predictions and the reference is not given, or for both.
+
     \b
     Example:
       sedtool evaluate tasks.json --reference labels.tsv
       sedtool evaluate export.json
+      sedtool evaluate --project Birds
     """
     for name, value, least in (("segment", segment, _SHORTEST_SEGMENT_S), ("collar", collar, 0)):
         if not least <= value <= _LONGEST_S:
             raise SedtoolError(f"--{name} is {value:g}; give {least} to {_LONGEST_S:,.0f} seconds")
-    if reference is None:
-        text, data = _corrections(predictions)
+    if predictions and reference and project:
+        raise SedtoolError("give --project in place of the predictions or of --reference, not beside both")
+    if not (guesses := predictions or project):
+        raise SedtoolError("name the predictions, an export, or --project")
+    if truths := reference or (predictions and project):
+        text, data = _scores(guesses, truths, tables, known_labels, segment, collar, iou)
     else:
-        text, data = _scores(predictions, reference, tables, known_labels, segment, collar, iou)
+        text, data = _corrections(guesses, segment, collar, iou)
     sys.stdout.buffer.write(encode(text if format_name == "table" else to_json(data) + "\n"))
 
 
-def _corrections(export: Path) -> tuple[str, dict[str, Any]]:
+def _corrections(
+    export: Reference, segment_s: float, collar_s: float, iou: float
+) -> tuple[str, dict[str, Any]]:
     from sedtool.formats.readers.json_files import read_tasks
+    from sedtool.quality.annotators import AnnotatorAgreement
+    from sedtool.quality.correction_tables import corrections_data, corrections_text
     from sedtool.quality.corrections import Corrections
-    from sedtool.quality.tables import corrections_data, corrections_text
+    from sedtool.quality.metrics import Tally
 
-    corrections = Corrections()
-    for task in read_tasks(export):
+    corrections = Corrections(AnnotatorAgreement(Tally(segment_s, collar_s, iou)))
+    for task in read_tasks(export) if isinstance(export, Path) else export.tasks().values():
         corrections.add(task)
-    if not corrections.tasks["reviewed"]:
+    if not (corrections.tasks["reviewed"] or corrections.agreement.tasks):
         raise SedtoolError(
             f"{export} holds no annotation that was made from a prediction. Give a Label Studio JSON export "
-            "of corrected tasks, or name the true labels with --reference"
+            "or a project with corrected tasks, or name the true labels with --reference"
         )
     return corrections_text(corrections), corrections_data(corrections)
 
 
 def _scores(
-    predictions: Path,
-    reference: Path,
+    predictions: Reference,
+    reference: Reference,
     tables: Tables,
     known_labels: bool,
     segment_s: float,

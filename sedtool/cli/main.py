@@ -18,6 +18,7 @@ from sedtool.store.atomic import remove_own_drafts
 COMMANDS = (
     "detect",
     "push",
+    "pull",
     "train",
     "config",
     "evaluate",

@@ -4,13 +4,19 @@ import sys
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import BinaryIO
+from typing import Annotated, Any, BinaryIO
 
+from typer import Option
+
+from sedtool.audio.suffixes import AUDIO_SUFFIXES
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import encode
+from sedtool.formats.writers.table import FORMATS, Format
 from sedtool.store.outputs import Outputs
 
 _ANY_FORMAT = (".bak", ".log", ".new", ".out", ".part", ".temp", ".tmp")
+
+OutputFile = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Default: stdout.")]
 
 
 def file_or_stdout(outputs: Outputs, output: Path | None) -> AbstractContextManager[BinaryIO]:
@@ -32,3 +38,30 @@ def format_of(output: Path | None, names_by_suffix: Mapping[str, str], default: 
             f"cannot write a {suffix} file; give a name that ends in {' or '.join(names_by_suffix)}"
         )
     return default
+
+
+def format_option(default: str) -> Any:
+    return Option(
+        "--format",
+        metavar="NAME",
+        help=f"{', '.join(FORMATS)}. Default: the one with -o's suffix, or else {default}.",
+        autocompletion=lambda: list(FORMATS),
+    )
+
+
+def choose_format(name: str | None, output: Path | None, out_dir: Path | None, default: str) -> Format:
+    """For events."""
+    if output and out_dir:
+        raise SedtoolError("give either -o FILE or --out-dir DIR")
+    if output and output.suffix.lower() in AUDIO_SUFFIXES:  # as after `-o *.wav`
+        raise SedtoolError(f"{output} is named like a recording; choose another output file")
+    if name is None:
+        name = format_of(output, {form.suffix: name for name, form in FORMATS.items()}, default)
+    if name.lower() not in FORMATS:
+        raise SedtoolError(f"there is no format {name!r}; choose from {', '.join(FORMATS)}")
+    return FORMATS[name.lower()]
+
+
+def require_room(form: Format, recordings: int, out_dir: Path | None) -> None:
+    if form.holds_one_recording and recordings > 1 and not out_dir:
+        raise SedtoolError("this format holds one recording to a file; use --out-dir DIR")

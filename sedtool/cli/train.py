@@ -12,6 +12,7 @@ from sedtool.cli.options.input import FilesFrom, Inputs, Paths
 from sedtool.cli.options.model import Channel, Checkpoint, DeviceName, Threads
 from sedtool.cli.options.output import NamedOutputOptions
 from sedtool.cli.options.reference import TableOptions, refuse_shared_stdin
+from sedtool.cli.options.server import ProjectOptions
 from sedtool.cli.output import print_result
 from sedtool.cli.report import ReportOptions
 from sedtool.cli.stderr import end_progress
@@ -29,9 +30,10 @@ def train(
             "--reference",
             metavar="REF",
             help="Annotations, as for `evaluate`, or a folder with a folder of clips for each label. "
-            "Repeatable. Default: the paths are such folders.",
+            "Repeatable. With no --project either, the paths are such folders.",
         ),
     ] = None,
+    project: ProjectOptions,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The model, a .safetensors file.")],
     page: Annotated[
         Path | None,
@@ -64,6 +66,7 @@ def train(
     \b
     Example:
       sedtool train recordings/ --reference export.json -o ours.safetensors
+      sedtool train recordings/ --project Birds -o birds.safetensors
       sedtool detect new/ --model ours.safetensors
     """
     from sedtool.formats.label_map import read_label_map
@@ -84,6 +87,7 @@ def train(
         read_label_map(label_map, tables.columns) if label_map else (),
         checked,
         seed,
+        project,
     )
     recordings = Inputs.of(paths, files_from).recordings(report, outputs)
     training = job.train(recordings, teaching, model, output, page, outputs, report.fail)

@@ -10,8 +10,8 @@ from sedtool.cli.options.input import InputOptions
 from sedtool.cli.options.model import ModelOptions
 from sedtool.cli.options.output import NamedOutputOptions
 from sedtool.cli.options.reference import (
-    REFERENCE,
     IouOptions,
+    ReferenceOptions,
     TableOptions,
     labelled_recordings,
     require_times,
@@ -27,7 +27,7 @@ from sedtool.wording import plural
 def tune(
     inputs: InputOptions,
     *,
-    reference: Annotated[Path, REFERENCE],
+    reference: ReferenceOptions,
     tables: TableOptions,
     metric: Annotated[
         Level,

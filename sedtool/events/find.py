@@ -18,10 +18,8 @@ from sedtool.events.selection import group_by_label, keep_top, merge, strongest_
 from sedtool.events.spans import CONFIDENCE_DECIMALS, SLACK_S, Curves
 from sedtool.events.vocabulary import Source, choose_sources
 from sedtool.models.spec import EventDefaults
-from sedtool.records import Event, Scores
+from sedtool.records import Event, Repeats, Scores
 from sedtool.store.identity import digest
-
-_TOP_EVERY_S = 60
 
 _Heard: TypeAlias = dict[str, list[Source]]  # the sources that reach their thresholds, by label
 
@@ -29,6 +27,7 @@ _Heard: TypeAlias = dict[str, list[Source]]  # the sources that reach their thre
 class Found(NamedTuple):
     events: tuple[Event, ...]  # by onset, then offset, then label
     repeats_left_out: int  # how many more `keep="all"` would give
+    repeats: Repeats | None
 
 
 class EventFinder:
@@ -92,13 +91,13 @@ class EventFinder:
         bouts, every = bouts + learned, every + learned
         kept = every
         if self.rule.keeps_top:
-            stretches = 1 if self.rule.plain else max(1, round(scores.duration_s / _TOP_EVERY_S))
-            kept = keep_top(bouts, _TOP_EVERY_S, stretches)
+            kept = keep_top(bouts, (0, 0 if self.rule.plain else scores.duration_s))
         if self.rule.max_labels:
             labels = strongest_labels(kept, self.rule.max_labels)
-            kept, every = ([event for event in events if event.label in labels] for events in (kept, every))
+            kept, every, bouts = ([e for e in some if e.label in labels] for some in (kept, every, bouts))
         ordered = sorted(kept, key=lambda event: (event.onset_s, event.offset_s, event.label))
-        return Found(tuple(ordered), max(0, len(every) - len(kept)))
+        left_out = max(0, len(every) - len(kept))
+        return Found(tuple(ordered), left_out, Repeats(tuple(bouts), tuple(every)) if left_out else None)
 
     def _learned(self, scores: Scores, heard: _Heard) -> tuple[list[Event], _Heard]:
         """A trained model's own events, and the sources that it leaves to its base."""

@@ -6,8 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from sedtool.events.intervals import overlapping
 from sedtool.events.spans import SLACK_S, TIME_DECIMALS
-from sedtool.records import Event
+from sedtool.records import Event, Repeats, Span
+
+_TOP_EVERY_S = 60
 
 
 def merge(events: Iterable[Event], gap_s: float) -> list[Event]:
@@ -23,19 +26,31 @@ def merge(events: Iterable[Event], gap_s: float) -> list[Event]:
     return merged
 
 
-def keep_top(events: Iterable[Event], stretch_s: float, stretches: int) -> list[Event]:
-    """For each label and stretch, the first event with the largest confidence x duration.
+def keep_top(events: Iterable[Event], span: Span) -> list[Event]:
+    """For each label and each minute of the span, the first event with the largest confidence x duration.
 
-    An event belongs to the stretch that holds its middle, and the last stretch runs to the end.
+    An event belongs to the minute that holds its middle, and the last minute runs to the end.
     """
-    groups = defaultdict(list)
+    groups, last = defaultdict(list), max(1, round((span[1] - span[0]) / _TOP_EVERY_S)) - 1
     for event in events:
-        stretch = min(int((event.onset_s + event.offset_s) / 2 / stretch_s), stretches - 1)
-        groups[event.label, stretch].append(event)
+        minute = int(((event.onset_s + event.offset_s) / 2 - span[0]) / _TOP_EVERY_S)
+        groups[event.label, min(max(0, minute), last)].append(event)
     return [
         max(group, key=lambda event: event.confidence * round(event.duration_s, TIME_DECIMALS))
         for group in groups.values()
     ]
+
+
+def top_in_spans(repeats: Repeats, spans: Sequence[Span]) -> tuple[list[Event], list[int]]:
+    """The events that are top in any of the spans, by onset, and how many more each span has."""
+    top = {
+        event: None
+        for span, bouts in zip(spans, overlapping(repeats.bouts, spans), strict=True)
+        for event in keep_top(bouts, span)
+    }
+    counted = zip(overlapping(repeats.events, spans), overlapping(top, spans), strict=True)
+    ordered = sorted(top, key=lambda event: (event.onset_s, event.offset_s, event.label))
+    return ordered, [max(0, len(every) - len(kept)) for every, kept in counted]
 
 
 def strongest_labels(events: Sequence[Event], count: int) -> set[str]:

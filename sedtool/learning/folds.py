@@ -5,9 +5,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from sedtool.events.intervals import union
 from sedtool.learning.pieces import FRAME_S, Piece
 from sedtool.messages import warn
-from sedtool.quality.intervals import union
 
 FOLDS = 4
 

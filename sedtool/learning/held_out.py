@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from sedtool.events.find import EventFinder
+from sedtool.events.intervals import intersection, union
 from sedtool.events.rule import EventRule
 from sedtool.learning.pieces import FRAME_S, Piece
 from sedtool.models.card import TrainedLabel
@@ -16,7 +17,6 @@ from sedtool.models.learner import Learner
 from sedtool.models.spec import ModelSpec
 from sedtool.quality.agreement import Overlapping
 from sedtool.quality.event_pairs import count_pairs
-from sedtool.quality.intervals import intersection, union
 from sedtool.quality.levels import COLLAR_S, IOU
 from sedtool.quality.metrics import judged_events
 from sedtool.records import Event, Floats, Scores

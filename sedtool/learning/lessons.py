@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from sedtool.annotations import Annotations, Checked
 from sedtool.audio.find import find_recordings
@@ -27,6 +27,9 @@ from sedtool.store.notes import remembered_sha256
 from sedtool.store.outputs import Outputs
 from sedtool.wording import plural, quoted_few
 
+if TYPE_CHECKING:
+    from sedtool.studio.remote import RemoteProject
+
 MOST_LABELS = 100
 ADD_ABSENCE = "add annotated recordings without them, or clips in a folder named background"
 
@@ -43,6 +46,7 @@ class Teaching:
     label_map: tuple[MapRow, ...] = ()  # which of the base's labels each starts from
     checked: Checked = "all"
     seed: int = 0
+    project: "RemoteProject | None" = None  # whose annotations count beside the references
 
     def __post_init__(self) -> None:
         if self.checked not in get_args(Checked):
@@ -60,7 +64,7 @@ class Lesson(NamedTuple):
     def identity(self) -> str:
         """The same for the same audio and labels, whatever they are called and in whichever order."""
         truth = self.truth
-        kinds = truth.events, truth.unsure, truth.hidden
+        kinds = truth.events, truth.unsure, truth.hidden, *filter(None, [truth.tag_spans])
         spans = [sorted((e.label, float(e.onset_s), float(e.offset_s)) for e in events) for events in kinds]
         return digest(self.sha256, spans, sorted(truth.tags), truth.checked_s)
 
@@ -119,11 +123,11 @@ def _annotated(
     outputs: Outputs,
     on_failure: Callable[[Failure], object],
 ) -> dict[Recording, Annotations]:
-    if not teaching.references:
+    if not (teaching.references or teaching.project):
         note("there is no --reference, so each folder's name is the label of its clips")
         return labelled_by_folder(recordings)
     clips: dict[Recording, Annotations] = {}
-    found: list[Annotations] = []
+    found = teaching.project.annotations() if teaching.project else []
     for path in teaching.references:
         if holds_clips(path):
             some, failures = find_recordings([path])
@@ -140,7 +144,7 @@ def _annotated(
     references = by_recording(found, "--reference")
     matched = match_recordings(references, recordings, expects_all=False) if references else {}
     if unmatched := [recording.name for recording in recordings if recording not in matched]:
-        warn(
+        (note if teaching.project else warn)(  # a project has open tasks every night
             f"left out {plural(len(unmatched), 'recording')} with no annotation: {quoted_few(unmatched)}. "
             "To learn from one, annotate it; if it holds no event, submit it empty or list it with no label"
         )

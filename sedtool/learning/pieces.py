@@ -14,6 +14,7 @@ import torch
 from sedtool.annotations import Annotations
 from sedtool.audio.decode import open_recording
 from sedtool.audio.mono import Mono
+from sedtool.events.intervals import union
 from sedtool.failures import attempt
 from sedtool.learning.lessons import Lesson
 from sedtool.learning.workers import Workers
@@ -89,9 +90,15 @@ class Timeline:
             for kind, spans in zip(self._kinds, self._spans, strict=True)
         )
         # Labels without times say that the others are nowhere in the recording.
-        checked = np.array(self._truth.checked_s or [(0, math.inf)])
-        checked_s = tuple((start, end) for _, start, end in within(checked))
-        return Annotations(self._truth.recording, events, self._tags, checked_s, unsure)
+        checked, tags = list(self._truth.checked_s), self._tags
+        if ticked := self._truth.tag_spans:
+            here = [one for one in ticked if one.onset_s <= (start_s + end_s) / 2 < one.offset_s]
+            checked += [(one.onset_s, one.offset_s) for one in here]
+            tags = tuple(tag for tag in tags if any(one.label == tag for one in here))
+        elif not checked:
+            checked = [(0, math.inf)]
+        checked_s = tuple((start, end) for _, start, end in within(np.array(union(checked)).reshape(-1, 2)))
+        return Annotations(self._truth.recording, events, tags, checked_s, unsure)
 
 
 def read_pieces(

@@ -8,6 +8,7 @@ from typing import BinaryIO, cast
 import torch
 
 from sedtool.errors import SedtoolError
+from sedtool.events.intervals import difference, length, union
 from sedtool.formats.text import encode
 from sedtool.learning.calibration import calibrate
 from sedtool.learning.fitting import Recipe, fit_learners
@@ -23,7 +24,6 @@ from sedtool.models.loading import chosen_device, load_on
 from sedtool.models.network import Backend, Base, is_out_of_memory
 from sedtool.models.settings import ModelSettings
 from sedtool.models.trained import to_bytes
-from sedtool.quality.intervals import difference, length, union
 from sedtool.records import Failure
 from sedtool.store.identity import digest
 from sedtool.wording import duration_text, plural, quoted_few

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sedtool.wording import name_part
+
 if TYPE_CHECKING:
     from sedtool.models.card import Card
 
@@ -71,8 +73,16 @@ class ModelSpec:
 
     @property
     def title(self) -> str:
-        """For people. `name` goes into model versions, which a file's name must not change."""
+        """For messages. A file's name must not change a model version."""
         return self.weights.name if self.card and isinstance(self.weights, Path) else self.name
+
+    @property
+    def version_name(self) -> str:
+        """What a trained model learned, and from how much, tells one night's from the next."""
+        if not self.card:
+            return self.name
+        learned = name_part(self.labels[0]) if len(self.labels) == 1 else f"{len(self.labels)}-labels"
+        return f"{self.name}-{learned}-{sum(label.examples for label in self.card.labels)}-examples"
 
     @property
     def score_columns(self) -> int:

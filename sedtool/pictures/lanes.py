@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from sedtool.annotations import WHOLE_RECORDING, Annotations, labels_of
+from sedtool.events.intervals import Intervals, difference, union
 from sedtool.events.selection import group_by_label
 from sedtool.events.vocabulary import Source
-from sedtool.quality.intervals import Intervals, difference, union
 from sedtool.records import Event, Scores
 
 

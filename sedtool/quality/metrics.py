@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from sedtool.annotations import WHOLE_RECORDING, Annotations
+from sedtool.events.intervals import Intervals, difference, intersection, length, union
 from sedtool.events.selection import group_by_label
 from sedtool.quality.agreement import Agreement, Overlapping, WithinCollar
 from sedtool.quality.event_pairs import count_pairs
-from sedtool.quality.intervals import Intervals, difference, intersection, length, union
 from sedtool.quality.levels import COLLAR_S, IOU, LEVELS, SEGMENT_S
 from sedtool.records import Counts, Event
 

@@ -1,19 +1,16 @@
 """Figures as aligned text for people, and as plain data for JSON."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rich.cells import cell_len
 
 from sedtool.formats.text import one_line
-from sedtool.quality.corrections import ACTIONS, Corrections
 from sedtool.quality.levels import LEVELS
 from sedtool.quality.metrics import Tally
 from sedtool.records import Counts
 
-_OVERALL = "overall"
-_RELABELLINGS_SHOWN = 10
+OVERALL = "overall"
 
 
 def aligned(rows: Iterable[Sequence[object]]) -> str:
@@ -36,7 +33,7 @@ def tally_text(tally: Tally) -> str:
 
     header = ["", "reference", "predicted", *(name for level in LEVELS for name in (f"{level} P", "R", "F1"))]
     overall = {level: tally.overall(level) for level in LEVELS}
-    return aligned([header, row(_OVERALL, overall), *(row(*item) for item in sorted(tally.by_label.items()))])
+    return aligned([header, row(OVERALL, overall), *(row(*item) for item in sorted(tally.by_label.items()))])
 
 
 def tally_data(tally: Tally) -> dict[str, Any]:
@@ -45,7 +42,7 @@ def tally_data(tally: Tally) -> dict[str, Any]:
         return {name: getattr(counts, name) for name in names}
 
     return {
-        _OVERALL: {level: figures(tally.overall(level)) for level in LEVELS},
+        OVERALL: {level: figures(tally.overall(level)) for level in LEVELS},
         "labels": {
             label: {level: figures(counts[level]) for level in LEVELS}
             for label, counts in sorted(tally.by_label.items())
@@ -54,33 +51,3 @@ def tally_data(tally: Tally) -> dict[str, Any]:
         "collar_s": tally.collar_s,
         "iou": tally.iou,
     }
-
-
-def corrections_text(corrections: Corrections) -> str:
-    rows = [(_OVERALL, corrections.overall), *sorted(corrections.by_label.items())]
-    table = aligned([["", *ACTIONS], *([name, *_actions(counts).values()] for name, counts in rows)])
-    notes = [
-        f"{edge}s of moved regions: by {shift['median']:.3f} s (median), at most {shift['largest']:.3f} s"
-        for edge, shift in corrections.shift_summary_s().items()
-    ]
-    notes += [
-        one_line(f"relabelled {old!r} as {new!r}: {count:,}")
-        for (old, new), count in corrections.relabellings.most_common(_RELABELLINGS_SHOWN)
-    ]
-    notes.append("tasks: " + ", ".join(f"{count:,} {state}" for state, count in corrections.tasks.items()))
-    return "\n".join([table, *notes, ""])
-
-
-def corrections_data(corrections: Corrections) -> dict[str, Any]:
-    relabellings = corrections.relabellings.most_common()
-    return {
-        _OVERALL: _actions(corrections.overall),
-        "labels": {label: _actions(counts) for label, counts in sorted(corrections.by_label.items())},
-        "moved_by_s": corrections.shift_summary_s(),
-        "relabellings": [{"from": old, "to": new, "count": count} for (old, new), count in relabellings],
-        "tasks": dict(corrections.tasks),
-    }
-
-
-def _actions(counts: Counter[str]) -> dict[str, int]:
-    return {action: counts[action] for action in ACTIONS}

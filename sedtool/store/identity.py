@@ -16,6 +16,11 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
+def share_from(*parts: object) -> float:
+    """As if drawn from 0 to 1, but the same in every run."""
+    return int(digest(*parts)[:12], 16) / 16**12
+
+
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -24,9 +24,17 @@ def cache_folder() -> Path:
 
 def remembered(question: tuple[object, ...], work_out: Callable[[], str]) -> str:
     """An answer is one word. A damaged or unwritable note only means working it out again."""
-    if (answer := _recall(key := digest(question))) is None:
-        _note(key, answer := work_out())
+    if (answer := recall(question)) is None:
+        remember(question, answer := work_out())
     return answer
+
+
+def recall(question: tuple[object, ...]) -> str | None:
+    return _recall(digest(question))
+
+
+def remember(question: tuple[object, ...], answer: str) -> None:
+    _note(digest(question), answer)
 
 
 def known_sha256(path: Path, state: str | None) -> str | None:

@@ -1,37 +1,35 @@
 """Applying planned changes to a project, each exactly once."""
 
-import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from typing import IO, Any, TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
-from sedtool.errors import RecordingError, SedtoolError
 from sedtool.formats.audio_urls import link_key
-from sedtool.formats.json_stream import Json
 from sedtool.formats.label_studio.results import Prediction
 from sedtool.formats.label_studio.tasks import Task
 from sedtool.studio.batches import BATCH_TASKS
 from sedtool.studio.client import Client
-from sedtool.studio.identity import Wanted
+from sedtool.studio.imports import run_import
 from sedtool.studio.layout import Layout
-from sedtool.studio.listing import POLL_S, Listing, chunks
+from sedtool.studio.listing import Listing, chunks
 from sedtool.studio.plan import Change
-from sedtool.studio.playable import upload
 from sedtool.studio.retries import Refused, Unsure, persist
-from sedtool.studio.survey import file_sha256
+from sedtool.studio.uploads import Uploads
 
 _Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+_REMOVALS_PER_LOOK = 25
+_REQUESTS_AT_ONCE = 3
 
 
+@dataclass(frozen=True)
 class Applier:
-    def __init__(
-        self, client: Client, project_id: int, listing: Listing, check_link: Callable[[str], None]
-    ) -> None:
-        self._client, self._path, self._listing = client, f"projects/{project_id}", listing
-        self._check_link = check_link
-        self._uploads: dict[object, tuple[int, str]] = {}  # with no task yet: by place, the id and link
-        self.failed_uploads: dict[object, str] = {}  # by place, the cause
+    _client: Client
+    _project_id: int
+    _listing: Listing
+    _uploads: Uploads
 
     def apply(self, plan: Callable[[], Iterable[Change]], layout: Layout) -> None:
         """After an unclear answer it looks at what arrived, and asks for a new plan."""
@@ -48,23 +46,19 @@ class Applier:
             persist(attempt)
         except Refused:  # no task can come to need these now
             self._listing.refresh()
-            used = {task.url for task in self._listing.tasks.values()}
-            for upload_id, url in self._uploads.values():
-                with suppress(SedtoolError):
-                    if url not in used:
-                        self._client.send("DELETE", f"import/file-upload/{upload_id}")
+            self._uploads.take_back({task.url for task in self._listing.tasks.values()})
             raise
-        self._uploads.clear()
+        self._uploads.settle()
 
     def _write(self, changes: Iterable[Change], layout: Layout) -> None:
         """A task's meta goes before its prediction, so that a kill in between leaves a gap that shows."""
-        new, predictions, removals = [], [], []
+        new, edited, predictions, removals = [], {}, [], []
         for action, task, wanted, prediction in changes:
             if action in ("remove", "withdraw"):
                 removals.append((task, prediction))
                 continue
             if wanted and not task.url:
-                if not (url := self._upload(wanted)):
+                if not (url := self._uploads.link(wanted)):
                     continue
                 task = replace(task, url=url)
             if wanted and wanted.prediction and action in ("add", "update"):
@@ -73,26 +67,43 @@ class Applier:
                 url = self._client.link(task.url)
                 new.append(replace(task, url=url, predictions=(prediction,) if prediction else ()))
             else:
-                self._edit(task, layout.data_key)
+                edited[task.id] = task
                 predictions += [(task.id, prediction)] if prediction else []
+        self._edit(edited.values(), layout.data_key)
         _in_batches(lambda some: self._add_tasks(some, layout.data_key), new)
         _in_batches(self._add_predictions, predictions)
-        for task, prediction in removals:
-            # An annotator may have begun since, and SQLite gives a deleted task's id to the next task.
-            if [(now.url, now.is_worked_on) for now in self._listing.details([task])] == [(task.url, False)]:
-                self._client.delete(f"predictions/{prediction.id}/" if prediction else f"tasks/{task.id}/")
+        for some in chunks(removals, _REMOVALS_PER_LOOK):
+            self._remove(some)
 
-    def _edit(self, task: Task, data_key: str) -> None:
-        before, body = self._listing.tasks[task.id], {"meta": task.meta}
-        if link_key(task.url) != link_key(before.url):
-            task = replace(task, url=self._client.link(task.url))
-            body["data"] = task.to_json(data_key)["data"]
-        if "data" in body or task.meta != before.meta:
-            self._client.patch(f"tasks/{task.id}/", body)
+    def _edit(self, tasks: Iterable[Task], data_key: str) -> None:
+        def edit(task: Task) -> Task:
+            before, body = self._listing.tasks[task.id], {"meta": task.meta}
+            has_moved = link_key(task.url) != link_key(before.url)
+            task = replace(task, url=self._client.link(task.url)) if has_moved else task
+            if has_moved or task.other_data != before.other_data:
+                body["data"] = task.to_json(data_key)["data"]
+            if "data" in body or task.meta != before.meta:
+                self._client.patch(f"tasks/{task.id}/", body)
+            return task
+
+        for task in _several_at_once(edit, tasks):
             self._listing.index.put(task)
 
+    def _remove(self, removals: Sequence[tuple[Task, Prediction | None]]) -> None:
+        """An annotator may have begun since, and SQLite gives a deleted task's id to the next task."""
+        now = {(task.id, task.url): task for task in self._listing.details(task for task, _ in removals)}
+        paths = [
+            f"predictions/{prediction.id}/" if prediction else f"tasks/{task.id}/"
+            for planned, prediction in removals
+            if (task := now.get((planned.id, planned.url)))
+            and not (task.may_refer_to(prediction) if prediction else task.is_worked_on)
+        ]
+        _several_at_once(self._client.delete, dict.fromkeys(paths))
+
     def _add_tasks(self, tasks: Sequence[Task], data_key: str) -> None:
-        reply = self._import([task.to_json(data_key) for task in tasks], return_task_ids="true")
+        reply = run_import(
+            self._client, self._project_id, [task.to_json(data_key) for task in tasks], return_task_ids="true"
+        )
         sent = len(tasks), sum(len(task.predictions) for task in tasks)
         stored = len(reply.get("task_ids") or ()), reply.get("prediction_count")
         if stored != sent:
@@ -102,7 +113,9 @@ class Applier:
 
     def _add_predictions(self, predictions: Sequence[tuple[int, Prediction]]) -> None:
         body = [prediction.to_json() | {"task": task_id} for task_id, prediction in predictions]
-        created = self._client.send("POST", f"{self._path}/import/predictions", body).get("created")
+        created = self._client.send("POST", f"projects/{self._project_id}/import/predictions", body).get(
+            "created"
+        )
         if created != len(body):
             raise Unsure(
                 f"Label Studio kept {created} of {len(body)} predictions; its log says why. "
@@ -111,40 +124,11 @@ class Applier:
         for task_id, prediction in predictions:
             self._listing.note_added(self._listing.tasks[task_id], [prediction])
 
-    def _upload(self, wanted: Wanted) -> str | None:
-        """The link, or None if it failed. The file alone makes no task, which would lack its prediction."""
 
-        def send(name: str, file: IO[bytes]) -> tuple[int, str]:
-            reply = self._import(None, files={"file": (name, file)}, commit_to_project="false")
-            upload_id = reply["file_upload_ids"][0]
-            stored: str = self._client.get(f"import/file-upload/{upload_id}")["file"]
-            return upload_id, self._client.link(
-                stored if "/data/upload/" in stored else f"/data/{stored.lstrip('/')}"
-            )
-
-        if wanted.path and wanted.place not in self._uploads and wanted.place not in self.failed_uploads:
-            try:
-                if file_sha256(wanted.path) not in (wanted.task.sha256, None):
-                    raise RecordingError("its file has changed since it was detected; detect it again")
-                self._uploads[wanted.place] = upload(wanted.path, send)
-                self._check_link(self._uploads[wanted.place][1])
-            except RecordingError as error:
-                self.failed_uploads[wanted.place] = str(error)
-        return self._uploads.get(wanted.place, (0, None))[1]
-
-    def _import(self, body: object, **options: Any) -> Json:
-        reply: Json = self._client.send("POST", f"{self._path}/import", body, **options)
-        job, deadline = reply.get("import"), time.monotonic() + self._client.timeout_s
-        # Editions other than Community import in the background.
-        while job and reply.get("status") != "completed":
-            if reply.get("status") == "failed":
-                cause = self._client.harmless(reply.get("error")) or "its log says why"
-                raise Refused(f"Label Studio's import {job} failed: {cause}")
-            if time.monotonic() > deadline:
-                raise SedtoolError(f"Label Studio's import {job} is not done; --timeout allows it longer")
-            time.sleep(POLL_S)
-            reply = self._client.get(f"{self._path}/imports/{job}/")
-        return reply
+def _several_at_once(request: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+    """The server has no route to change many tasks, and half of each request's time is waiting."""
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        return list(pool.map(request, items))
 
 
 def _in_batches(

@@ -11,6 +11,7 @@ from urllib.parse import urljoin, urlsplit
 from sedtool.errors import SedtoolError
 from sedtool.formats.text import encode, one_line, to_json
 from sedtool.studio.retries import Refused, Unsure, persist, retry_after_s, within_rate_limit
+from sedtool.studio.server import Server
 
 try:
     import httpx
@@ -20,7 +21,7 @@ try:
     from label_studio_sdk.core.client_wrapper import SyncClientWrapper
 except ImportError:
     raise SedtoolError(
-        'push needs label-studio-sdk; in the clone, run pip install ".[label-studio]"'
+        'talking to Label Studio needs label-studio-sdk; in the clone, run pip install ".[label-studio]"'
     ) from None
 
 _Result = TypeVar("_Result")
@@ -40,9 +41,9 @@ class _Answer(dict[str, Any]):
 
 
 class Client:
-    def __init__(self, url: str, token: str, timeout_s: float) -> None:
-        self.url, self._token, self.timeout_s = url, token, timeout_s
-        timeouts = httpx.Timeout(timeout_s, connect=min(timeout_s, _CONNECT_TIMEOUT_S))
+    def __init__(self, server: Server) -> None:
+        self.url, self._token, self.timeout_s = server.url, server.token, server.timeout_s
+        timeouts = httpx.Timeout(self.timeout_s, connect=min(self.timeout_s, _CONNECT_TIMEOUT_S))
         # The server's session cookie is as good as the token, and would go to any port of its host.
         no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
         self._http = httpx.Client(timeout=timeouts, cookies=no_cookies)
@@ -55,6 +56,10 @@ class Client:
     def get(self, path: str, **query: Any) -> Any:
         return persist(lambda: self.send("GET", path, **query))
 
+    def download(self, path: str, **query: Any) -> bytes:
+        """A JSON answer, byte for byte."""
+        return persist(lambda: self._exchange("GET", path, None, None, query))[1]
+
     def patch(self, path: str, body: object) -> None:
         persist(lambda: self.send("PATCH", path, body))
 
@@ -63,9 +68,12 @@ class Client:
 
     def send(self, method: str, path: str, body: object = None, files: Any = None, **query: Any) -> Any:
         """Never repeated after an unclear answer, which could import a batch twice."""
+        return self._exchange(method, path, body, files, query)[0]
+
+    def _exchange(self, method: str, path: str, body: object, files: Any, query: Any) -> tuple[Any, bytes]:
         asked, content = f"{method} /api/{path}", None if body is None else encode(to_json(body))
 
-        def request() -> Any:
+        def request() -> tuple[Any, bytes]:
             with self._faults(asked):
                 headers = self._sign_in() | ({"Content-Type": "application/json"} if content else {})
                 address = f"{self.url}/api/{path}"
@@ -73,7 +81,7 @@ class Client:
                     method, address, params=query, content=content, files=files, headers=headers
                 )
                 if method == "DELETE" and (reply.is_success or reply.status_code == 404):
-                    return None
+                    return None, b""
                 if not reply.is_success:
                     detail = reply.headers.get("location")
                     with suppress(ValueError):
@@ -82,7 +90,7 @@ class Client:
                 if not isinstance(answer := reply.json(), dict | list):
                     raise ValueError(answer)
             self._has_answered = True
-            return _Answer(answer) if isinstance(answer, dict) else answer
+            return _Answer(answer) if isinstance(answer, dict) else answer, reply.content
 
         return within_rate_limit(request, self.timeout_s)
 

@@ -1,16 +1,20 @@
-"""The end of a push: taking back duplicates, and seeing to it that annotators get this run's predictions."""
+"""The end of a push: taking back what is no longer needed, and showing annotators this run's predictions."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from sedtool.formats.label_studio.tasks import PUSH_KEY
 from sedtool.messages import note, warn
 from sedtool.studio.display import may_go_blank, plan_copies
 from sedtool.studio.duplicates import duplicate_tasks, plan_task_removals, plan_withdrawals
 from sedtool.studio.matching import match_tasks
+from sedtool.studio.pieces import plan_replacements
 from sedtool.studio.plan import Change, has_own
 from sedtool.studio.project import read_project
 from sedtool.studio.session import Session
+from sedtool.studio.superseded import may_have_superseded, plan_superseded
 
 
 def finish(session: Session) -> None:
@@ -35,16 +39,26 @@ def finish(session: Session) -> None:
             f"{kept:,} of the project's tasks repeat another's audio, as after a second import or a "
             "storage sync; the oldest of each gets the predictions"
         )
+    session.carry_out(lambda: plan_replacements(listing.index, [change.task for change in session.done]))
     versions, pushed = _pushed_versions(session)
-    if versions and session.project_id:
-        _show(session, versions, pushed)
+    if versions and session.setup.project_id:
+        shown = _show(session, versions, pushed)
+        updated = {change.task.id for change in session.done if change.action in ("update", "copy")}
+        suspects = partial(may_have_superseded, pushed=pushed, updated=updated)
+        session.carry_out(
+            lambda: plan_superseded(listing.details(suspects(listing.tasks.values())), pushed, shown)
+        )
     session.carry_out(withdrawals)
+    results = [change.wanted.result for change in session.done if change.wanted and change.wanted.result]
+    found = Counter(label for result in results for label in result.labels)
+    session.setup.finish(label for label, _ in found.most_common())
 
 
 def _pushed_versions(session: Session) -> tuple[list[str], dict[int, str]]:
     """The version of each prediction that this run stands for, and the same by task id."""
     listing, wanted = session.listing, list(session.wanted.values())
     found = match_tasks(wanted, listing.index, replace(session.evidence, taken={}))
+    found = [task if task and not task.is_labeled else None for task in found]
     listing.details(task for task in found if task and task.needs_details)
     planned = {change.wanted.place for change in session.done if change.wanted and session.settings.dry_run}
     versions, pushed = list[str](), dict[int, str]()
@@ -56,9 +70,10 @@ def _pushed_versions(session: Session) -> tuple[list[str], dict[int, str]]:
     return versions, pushed
 
 
-def _show(session: Session, versions: Sequence[str], pushed: Mapping[int, str]) -> None:
+def _show(session: Session, versions: Sequence[str], pushed: Mapping[int, str]) -> str:
+    """Returns the version that annotators get from now on."""
     client, listing = session.client, session.listing
-    project = read_project(client, session.project.id)
+    project = read_project(client, session.setup.project.id)
     shown = project.shown_version
     target = shown if shown in versions else versions[-1]
 
@@ -72,7 +87,7 @@ def _show(session: Session, versions: Sequence[str], pushed: Mapping[int, str]) 
             "project's Settings, Annotation, and push again"
         )
     elif set(versions) == {shown}:
-        return
+        pass
     elif shown and any(model["title"] == shown for model in client.get("ml/", project=project.id)):
         warn(
             f"the labeling stream is pre-filled by the live model {shown!r}; to show these predictions, "
@@ -87,3 +102,4 @@ def _show(session: Session, versions: Sequence[str], pushed: Mapping[int, str]) 
             if shown:
                 when = "would" if session.settings.dry_run else "now"
                 note(f"annotators {when} see {target} in place of {shown}")
+    return session.shown_version or shown

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from posixpath import basename, splitext
 from urllib.parse import unquote
@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from sedtool.formats.audio_urls import link_key, local_path
 from sedtool.formats.label_studio.results import Prediction, Result
 from sedtool.formats.label_studio.tasks import PUSH_KEY, SOURCE, Task
-from sedtool.records import Recording
+from sedtool.records import Recording, Repeats
 from sedtool.store.identity import digest
 
 _NAME_CHARACTERS = 30  # the server cuts long names
@@ -27,6 +27,12 @@ class Wanted:
     path: Path | None = None  # of its audio on this machine
     upload: bool = False
     link_is_unique: bool = False  # no file in another folder can have the same link
+    repeats: Repeats | None = field(default=None, compare=False)  # that its result leaves out
+    is_left_out: bool = False  # it gets no task, unless it has one
+
+    @property
+    def awaits_model(self) -> bool:
+        return self.prediction is not None and self.result is None
 
     @property
     def source(self) -> str:
@@ -41,6 +47,8 @@ class Wanted:
     @property
     def place(self) -> object:
         """No two of a run share it."""
+        if self.task.is_piece:
+            return self.task.content
         return str(self.path) if self.upload else link_key(self.task.url), self.task.span
 
 
@@ -70,6 +78,9 @@ class TaskIndex:
     def with_content(self, content: object, *file_name: str) -> list[Task]:
         return self._find("content", content, *file_name)
 
+    def pieces_of(self, sha256: str | None) -> list[Task]:
+        return self._find("pieces", sha256)
+
     def uploaded_from(self, wanted: Wanted) -> list[Task]:
         return self._find("upload", digest(str(wanted.path)), wanted.task.content)
 
@@ -83,7 +94,9 @@ class TaskIndex:
 
 
 def place_of(task: Task) -> str:
-    """Each upload of a file gets another link, so its path tells where it came from."""
+    """Each upload gets another link, so its path tells where it came from. A piece has no place."""
+    if task.is_piece:
+        return str(task.sha256)
     return str(task.meta[PUSH_KEY]) if task.upload_name and PUSH_KEY in task.meta else link_key(task.url)
 
 
@@ -100,7 +113,9 @@ def _keys(task: Task) -> list[tuple[object, ...]]:
     keys: list[tuple[object, ...]] = [("link", link_key(task.url), task.span)] if task.url else []
     if content := task.content:
         keys += [("content", content), ("content", content, basename(task.name))]
-    if name := task.upload_name:
+    if task.is_piece:
+        keys.append(("pieces", task.sha256))
+    elif name := task.upload_name:
         keys.append(("upload", place_of(task), content) if content else ("name", _plain_name(name)))
     return keys
 

@@ -58,8 +58,14 @@ class Layout:
             raise SedtoolError(
                 f"the project has none of the labels found or sought ({quoted_few(labels)}); its own are "
                 f"{quoted_few(own)}. Write a label map, a CSV of model label and project label, and "
-                "detect with --labels FILE"
+                "detect with --labels FILE, or give the project new labels with --add-label"
             )
+
+    @property
+    def labels_control(self) -> str:
+        for option in self._labels.values():
+            return option.control
+        raise SedtoolError(f"the project's labeling config has no Labels to add to; {_CONFIG_REMEDY}")
 
     def takes(self, label: str) -> bool:
         return _key(label) in self._labels or (self._tags_everything and _key(label) in self._choices)

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from sedtool.formats.json_stream import Json
@@ -23,9 +24,9 @@ _COPIES = {"filter": "filter:tasks:predictions_results", "operator": "contains",
 
 
 class Listing:
-    """With no project, as in a dry run, it stays empty."""
+    """With a project id of 0, as in a dry run, it stays empty."""
 
-    def __init__(self, client: Client, project_id: int | None, data_key: str) -> None:
+    def __init__(self, client: Client, project_id: int, data_key: str) -> None:
         self._client, self._project_id, self._data_key = client, project_id, data_key
         self.index = TaskIndex()
         self._deleted: Sequence[Task] = ()
@@ -50,11 +51,11 @@ class Listing:
 
     def details(self, tasks: Iterable[Task]) -> list[Task]:
         """Those that still exist, as they are now, with their predictions and whether they are worked on."""
-        found = []
-        for ids in chunks(sorted({task.id for task in tasks if task.id > 0}), _IDS_PER_QUERY):
-            for given in self._list(DETAILED_FIELDS, selectedItems={"all": False, "included": ids})[0]:
-                found.append(Task.from_listing(given, self._data_key))
-                self.index.put(found[-1])
+        ids = [task.id for task in tasks if task.id > 0]
+        listed = list_by_id(self._client, self._project_id, DETAILED_FIELDS, ids)
+        found = [Task.from_listing(given, self._data_key) for given in listed]
+        for task in found:
+            self.index.put(task)
         return found
 
     def note_deleted(self, tasks: Sequence[Task]) -> None:
@@ -75,11 +76,12 @@ class Listing:
         return reply["total"], reply["total_predictions"]
 
     def _reload(self) -> None:
-        listed, counts = self._list(LISTED_FIELDS)
+        list_some = partial(list_tasks, self._client, self._project_id)
+        listed, counts = list_some(LISTED_FIELDS)
         if len({given["id"] for given in listed}) < counts[0]:
             raise Unsure("tasks were being deleted while the project was listed")
         filters = {"conjunction": "and", "items": [_COPIES | {"type": "String"}]}
-        with_copies = {given["id"] for given in self._list("id", filters=filters)[0]} if counts[1] else ()
+        with_copies = {given["id"] for given in list_some("id", filters=filters)[0]} if counts[1] else ()
         self.index = TaskIndex(self._deleted)
         for given in listed:
             task = Task.from_listing(given, self._data_key)
@@ -87,19 +89,27 @@ class Listing:
             self.index.put(replace(task, needs_details=True) if unclear else task)
         self._expected, self._is_trusted = counts, True
 
-    def _list(self, fields: str, **query: object) -> tuple[list[Json], tuple[int, int]]:
-        """The tasks, and the server's counts as the listing began."""
-        options = {"project": self._project_id, "page_size": _PAGE_SIZE, "resolve_uri": "false"}
-        options |= {"fields": "all", "include": fields, "query": json.dumps(query)}
-        first = self._client.get("tasks/", page=(page := 1), **options)
-        tasks: list[Json] = first["tasks"]
-        try:
-            while len(tasks) < first["total"]:
-                tasks += self._client.get("tasks/", page=(page := page + 1), **options)["tasks"]
-        except Refused as error:
-            if error.status != 404:  # the page after the last
-                raise
-        return tasks, (first["total"], first["total_predictions"])
+
+def list_tasks(
+    client: Client, project_id: int, fields: str, **query: object
+) -> tuple[list[Json], tuple[int, int]]:
+    """The tasks, and the server's counts of tasks and predictions as the listing began."""
+    options = {"project": project_id, "page_size": _PAGE_SIZE, "resolve_uri": "false"}
+    options |= {"fields": "all", "include": fields, "query": json.dumps(query)}
+    first = client.get("tasks/", page=(page := 1), **options)
+    tasks: list[Json] = first["tasks"]
+    try:
+        while len(tasks) < first["total"]:
+            tasks += client.get("tasks/", page=(page := page + 1), **options)["tasks"]
+    except Refused as error:
+        if error.status != 404:  # the page after the last
+            raise
+    return tasks, (first["total"], first["total_predictions"])
+
+
+def list_by_id(client: Client, project_id: int, fields: str, ids: Iterable[int]) -> Iterator[Json]:
+    for some in chunks(sorted(set(ids)), _IDS_PER_QUERY):
+        yield from list_tasks(client, project_id, fields, selectedItems={"all": False, "included": some})[0]
 
 
 def chunks(items: Sequence[_Item], size: int) -> Iterator[Sequence[_Item]]:

@@ -53,14 +53,16 @@ def match_tasks(wanted: Sequence[Wanted], index: TaskIndex, evidence: Evidence) 
 
     for rule in (uploaded, in_another_folder, renamed, replaced):
         for number, one in enumerate(wanted):
-            if not found[number]:
+            if not (found[number] or one.task.is_piece):
                 free = (task for task in rule(one) if taken.setdefault(task.id, one.place) == one.place)
                 found[number] = next(free, None)
     return found
 
 
 def unchanged_task(wanted: Wanted, index: TaskIndex) -> Task | None:
-    """One with the same audio in the same place."""
+    """One with the same audio in the same place. A piece is a file of its own, and may be anywhere."""
+    if wanted.task.is_piece:
+        return next(iter(index.with_content(wanted.task.content)), None)
     for task in index.at_link(wanted):
         if not (task.is_stale or has_other_audio(task, wanted.task)):
             return task

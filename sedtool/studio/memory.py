@@ -14,7 +14,7 @@ from sedtool.store.identity import digest
 from sedtool.studio.identity import Wanted, place_of, source_of
 from sedtool.studio.project import Project
 
-_KEPT_META = ("sha256", SPAN, "recording", SOURCE, PUSH_KEY)
+_KEPT_META = ("sha256", SPAN, "recording", "duration_s", SOURCE, PUSH_KEY)
 
 
 class Memory:
@@ -54,6 +54,10 @@ class Memory:
                     file.write(text)
         except OSError as error:
             warn(f"deleted tasks will return, since {self._path} cannot be written: {cause_of(error)}")
+
+
+def remembered_paths(project: Project) -> dict[str, str]:
+    return Memory(project, {}).paths
 
 
 def _is_in(old: Task, tasks: Mapping[int, Task]) -> bool:

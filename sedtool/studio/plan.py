@@ -8,6 +8,7 @@ from sedtool.formats.audio_urls import link_key
 from sedtool.formats.json_stream import Json
 from sedtool.formats.label_studio.results import Prediction
 from sedtool.formats.label_studio.tasks import (
+    COLUMNS,
     FOLDER,
     LEFT_OUT,
     OUTDATED,
@@ -23,8 +24,10 @@ from sedtool.records import Failure
 from sedtool.studio.identity import TaskIndex, Wanted, has_other_audio, place_of
 from sedtool.studio.layout import Layout
 from sedtool.studio.matching import Evidence, displaced_tasks, has_same_name, link_conflict, match_tasks
+from sedtool.studio.triage import with_columns
+from sedtool.wording import clock_text
 
-_OWN_KEYS = (PUSH_KEY, SOURCE, OUTDATED, LEFT_OUT, STALE)
+_OWN_KEYS = (COLUMNS, PUSH_KEY, SOURCE, OUTDATED, LEFT_OUT, STALE)
 _PLACE_KEYS = ("recording", FOLDER, SOURCE)
 
 
@@ -36,12 +39,12 @@ class Change(NamedTuple):
 
     @property
     def name(self) -> str:
-        return (self.wanted or self).task.name
+        task = (self.wanted or self).task
+        return f"{task.name} at {clock_text(task.span[0])}" if task.span else task.name
 
     @property
     def awaits_model(self) -> bool:
-        one = self.wanted
-        return self.action in ("add", "update") and bool(one and one.prediction and one.result is None)
+        return self.action in ("add", "update") and bool(self.wanted and self.wanted.awaits_model)
 
 
 @dataclass
@@ -49,7 +52,7 @@ class Plan:
     changes: list[Change] = field(default_factory=list)
     matches: list[tuple[Wanted, Task]] = field(default_factory=list)
     linked: list[Wanted] = field(default_factory=list)  # whose links must play
-    skipped: list[str] = field(default_factory=list)  # why, for each that needs no change
+    skipped: dict[object, str] = field(default_factory=dict)  # why, by the place of each that needs no change
     failures: list[Failure] = field(default_factory=list)
 
 
@@ -63,19 +66,22 @@ def plan_tasks(wanted: Sequence[Wanted], index: TaskIndex, evidence: Evidence, l
     found = match_tasks(usable, index, evidence)
     matched = {task.id for task in found if task}
     for one, task in zip(usable, found, strict=True):
+        is_left_out = one.is_left_out and not task
         changes = [
             Change("stale", replace(old, meta=old.meta | {STALE: True}), one)
             for old in displaced_tasks(one, index)
             if not (old.is_stale or old.id in matched) and evidence.taken.get(old.id, one.place) == one.place
         ]
-        changes += _changes(one, task, layout)
+        changes += () if is_left_out else _changes(one, task, layout)
         plan.changes += changes
         plan.matches += [(one, task)] if task else []
         if task and task.id < 0:
-            plan.skipped.append("deleted in Label Studio (--restore sends them again)")
+            plan.skipped[one.place] = "deleted in Label Studio (--restore sends them again)"
+        elif is_left_out:
+            plan.skipped[one.place] = "left out with no events"
         elif not changes:
-            plan.skipped.append("up to date")
-        if not (one.upload or (task and (task.id < 0 or task.upload_name))):
+            plan.skipped[one.place] = "finished" if task and task.is_labeled else "up to date"
+        if not (one.upload or is_left_out or (task and (task.id < 0 or task.upload_name))):
             plan.linked.append(one)
     return plan
 
@@ -96,7 +102,7 @@ def is_outdated(task: Task, wanted: Wanted, layout: Layout) -> bool:
 
 def has_new_count(task: Task, wanted: Wanted) -> bool:
     """Of repeats. Work on a task began from the earlier prediction, and a first 0 is not worth a request."""
-    is_open = wanted.result is not None and not (task.is_labeled or task.is_worked_on)
+    is_open = wanted.result is not None and not task.is_worked_on
     return is_open and (task.meta.get(REPEATS) or 0) != (wanted.task.meta.get(REPEATS) or 0)
 
 
@@ -104,7 +110,9 @@ def _changes(wanted: Wanted, task: Task | None, layout: Layout) -> Iterator[Chan
     url = "" if wanted.upload else wanted.task.url
     if task is None:
         meta = _meta(wanted, layout) | {PUSH_KEY: wanted.push_key}
-        yield Change("add", Task(url, meta, other_data=wanted.task.other_data), wanted)
+        yield Change(
+            "add", with_columns(Task(url, meta, other_data=wanted.task.other_data), wanted, layout), wanted
+        )
         return
     if task.id < 0:
         return
@@ -112,8 +120,11 @@ def _changes(wanted: Wanted, task: Task | None, layout: Layout) -> Iterator[Chan
         place = {name: value for name, value in _meta(wanted, layout).items() if name in _PLACE_KEYS}
         place |= {PUSH_KEY: wanted.push_key} if PUSH_KEY in task.meta else {}
         meta = without(task.meta, STALE, FOLDER, SOURCE) | place
-        task = replace(task, url=task.url if task.upload_name else url, meta=meta)
+        task = replace(task, url=task.url if task.upload_name or task.is_piece else url, meta=meta)
+        task = with_columns(task, wanted, layout, with_findings=False) if COLUMNS in meta else task
         yield Change("relink", task, wanted)
+    if task.is_labeled:
+        return
     outdated = is_outdated(task, wanted, layout)
     if wanted.prediction and (outdated or not has_own(task, wanted.prediction.version)):
         still_out = [label for label in task.meta.get(LEFT_OUT, ()) if not layout.takes(label)]
@@ -124,11 +135,13 @@ def _changes(wanted: Wanted, task: Task | None, layout: Layout) -> Iterator[Chan
             meta[REPEATS] = wanted.task.meta.get(REPEATS)
         if outdated:
             meta[OUTDATED] = max((prediction.id or 0 for prediction in task.predictions), default=0)
-        yield Change("update", replace(task, meta=meta), wanted)
+        yield Change("update", with_columns(replace(task, meta=meta), wanted, layout), wanted)
 
 
 def _is_elsewhere(task: Task, wanted: Wanted) -> bool:
     """Whether the task's recording has moved, or has come back."""
+    if task.is_piece:
+        return not has_same_name(task, wanted)
     if link_key(task.url) == link_key(wanted.task.url):
         return task.is_stale and not has_other_audio(task, wanted.task)
     if not task.upload_name:

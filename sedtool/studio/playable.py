@@ -3,13 +3,16 @@
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, TYPE_CHECKING, BinaryIO, TypeVar
 
 from sedtool.errors import RecordingError, cause_of
 from sedtool.formats.text import encode
 from sedtool.studio.retries import RequestFault
+
+if TYPE_CHECKING:
+    from sedtool.audio.stream import Stream
 
 _Sent = TypeVar("_Sent")
 
@@ -36,10 +39,12 @@ def plays(name: str, path: Path | None = None) -> bool:
     return False
 
 
-def upload(path: Path, send: Callable[[str, IO[bytes]], _Sent]) -> _Sent:
+def upload(
+    path: Path, audio: AbstractContextManager[tuple[str, IO[bytes]]], send: Callable[[str, IO[bytes]], _Sent]
+) -> _Sent:
     """Raises RecordingError where the file is at fault."""
     try:
-        with _playable(path) as (name, file):
+        with audio as (name, file):
             size_mib = os.fstat(file.fileno()).st_size / 2**20
             try:
                 return send(encode(name).decode(), file)
@@ -58,20 +63,32 @@ def upload(path: Path, send: Callable[[str, IO[bytes]], _Sent]) -> _Sent:
 
 
 @contextmanager
-def _playable(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+def playable(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    """A name and the content, of the file itself or else of a converted copy."""
     if path.suffix.lower() in _UPLOAD_SUFFIXES and plays(path.name, path):
         with path.open("rb") as file:
             yield path.stem + path.suffix.lower(), file
         return
     from sedtool.audio.decode import open_audio
+
+    with open_audio(path) as stream, converted(path.stem + playable_suffix(stream), stream) as copy:
+        yield copy
+
+
+@contextmanager
+def converted(name: str, stream: "Stream") -> Iterator[tuple[str, IO[bytes]]]:
+    with tempfile.TemporaryFile() as file:
+        write_playable(file, stream)
+        file.seek(0)
+        yield name, file
+
+
+def playable_suffix(stream: "Stream") -> str:
+    return ".flac" if stream.channels <= _FLAC_CHANNELS and stream.rate_hz <= _FLAC_RATE_HZ else ".wav"
+
+
+def write_playable(file: BinaryIO, stream: "Stream") -> None:
     from sedtool.audio.encode import write_audio
 
-    with tempfile.TemporaryFile() as converted:
-        with open_audio(path) as stream:
-            suffix = (
-                ".flac" if stream.channels <= _FLAC_CHANNELS and stream.rate_hz <= _FLAC_RATE_HZ else ".wav"
-            )
-            shape = round((stream.expected_s or 0) * stream.rate_hz), stream.channels
-            write_audio(converted, suffix, stream.blocks, stream.rate_hz, shape, bits=24)
-        converted.seek(0)
-        yield path.stem + suffix, converted
+    shape = round((stream.expected_s or 0) * stream.rate_hz), stream.channels
+    write_audio(file, playable_suffix(stream), stream.blocks, stream.rate_hz, shape, bits=24)

@@ -8,7 +8,7 @@ from itertools import count
 from filelock import FileLock, Timeout
 
 from sedtool.errors import SedtoolError
-from sedtool.events.names import fold
+from sedtool.events.names import fold, nearest_labels
 from sedtool.formats.json_stream import Json
 from sedtool.messages import note
 from sedtool.store.identity import digest
@@ -18,6 +18,12 @@ from sedtool.studio.retries import persist
 
 _TITLE_LENGTHS = range(3, 51)
 _PAGE_SIZE = 100
+# The server's names for each --order. By uncertainty, it serves the lowest prediction score first.
+SAMPLING = {
+    "sequential": "Sequential sampling",
+    "random": "Uniform sampling",
+    "uncertain": "Uncertainty sampling",
+}
 
 
 @dataclass(frozen=True)
@@ -27,33 +33,36 @@ class Project:
     created_at: str = ""
     shown_version: str = ""  # "Label All Tasks" is pre-filled from this version only
     shows_predictions: bool = True
+    sampling: str = SAMPLING["sequential"]
 
 
 def read_project(client: Client, project_id: int) -> Project:
-    fields = "id,label_config,created_at,model_version,show_collab_predictions"
+    fields = "id,label_config,created_at,model_version,show_collab_predictions,sampling"
     given = client.get(f"projects/{project_id}", include=fields)
     config, version = (given["label_config"] or "").strip(), given["model_version"] or ""
-    return Project(given["id"], config, given["created_at"], version, given["show_collab_predictions"])
+    shows, sampling = given["show_collab_predictions"], given.get("sampling") or Project.sampling
+    return Project(given["id"], config, given["created_at"], version, shows, sampling)
 
 
 def find_project(client: Client, name: str) -> int | None:
     """The id of the project with this id or title. None for a title that can be created."""
-    projects = _all_projects(client)
-    if name.isdecimal() and any(project["id"] == int(name) for project in projects):
-        return int(name)
-    ids = _titled(projects, name)
-    if len(ids) > 1:
-        raise SedtoolError(
-            f"{len(ids)} projects have the title {name!r}; give --project one of their ids: "
-            + ", ".join(map(str, ids))
-        )
-    if not ids and name.isdecimal():
+    if project_id := _chosen(_all_projects(client), name):
+        return project_id
+    if name.isdecimal():
         raise SedtoolError(
             f"there is no project {name} at {client.url}; to create one, give a title in words"
         )
-    if not ids and len(name) not in _TITLE_LENGTHS:
+    if len(name) not in _TITLE_LENGTHS:
         raise SedtoolError(f"a new project's title needs 3 to 50 characters, and {name!r} has {len(name)}")
-    return ids[0] if ids else None
+    return None
+
+
+def existing_project(client: Client, name: str) -> int:
+    if project_id := _chosen(projects := _all_projects(client), name):
+        return project_id
+    titles = [project["title"] for project in projects if project["title"]]
+    nearest = f"; the nearest title is {nearest_labels(name, titles)[0]!r}" if titles else ""
+    raise SedtoolError(f"there is no project {name!r} at {client.url}{nearest}")
 
 
 def create_project(client: Client, title: str, config: str) -> int:
@@ -93,6 +102,17 @@ def _all_projects(client: Client) -> list[Json]:
         if not reply["next"]:
             break
     return list(projects.values())
+
+
+def _chosen(projects: list[Json], name: str) -> int | None:
+    if name.isdecimal() and any(project["id"] == int(name) for project in projects):
+        return int(name)
+    if len(ids := _titled(projects, name)) > 1:
+        raise SedtoolError(
+            f"{len(ids)} projects have the title {name!r}; give --project one of their ids: "
+            + ", ".join(map(str, ids))
+        )
+    return ids[0] if ids else None
 
 
 def _titled(projects: list[Json], title: str) -> list[int]:

@@ -7,17 +7,18 @@ from dataclasses import dataclass
 
 from sedtool.errors import SedtoolError
 from sedtool.formats.audio_urls import local_path
-from sedtool.messages import warn
+from sedtool.messages import note, warn
 from sedtool.records import Failure
 from sedtool.studio.client import Client
 from sedtool.studio.finish import finish
 from sedtool.studio.plan import Change
 from sedtool.studio.playable import plays
-from sedtool.studio.session import PushSettings, Session
+from sedtool.studio.session import Session
+from sedtool.studio.settings import PushSettings
 from sedtool.studio.sources import Recordings, TaskFiles
 from sedtool.wording import first_few, quoted_few
 
-_MOST_READABLE_REGIONS = 500
+_MOST_READABLE_REGIONS, _LONGEST_HANDY_S = 500, 300
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Outcome:
     project_id: int | None
     changes: list[Change]
     shown_version: str | None  # if annotators get another version than before
+    order: str | None  # if they get the tasks in another order
+    added_labels: list[str]
     error: SedtoolError | None  # that stopped the run after some changes
 
 
@@ -50,7 +53,10 @@ def push(
                 raise
             fault = error
     _warn_of_problems(session)
-    return Outcome(session.project_id, session.done, session.shown_version, fault)
+    setup = session.setup
+    return Outcome(
+        setup.project_id, session.done, session.shown_version, setup.new_order, setup.added_labels, fault
+    )
 
 
 def _warn_of_problems(session: Session) -> None:
@@ -74,7 +80,12 @@ def _warn_of_problems(session: Session) -> None:
     ]:
         warn(
             f"over {_MOST_READABLE_REGIONS} regions are hard to read in {quoted_few(crowded)}; "
-            "try --keep top if it is off, --max-labels or a higher --threshold, or split the recording"
+            "try --keep top if it is off, --max-labels or a higher --threshold, or --piece"
+        )
+    added = [change.wanted.task for change in session.done if change.wanted and change.action == "add"]
+    if long := [task.name for task in added if not task.span and (task.duration_s or 0) > _LONGEST_HANDY_S]:
+        note(
+            f"long recordings are hard to annotate whole; --piece 60 makes short tasks of {quoted_few(long)}"
         )
     last_changes = {change.task.id: change for change in session.done}.values()
     if stale := [f"{c.name!r} (task {c.task.id})" for c in last_changes if c.action == "stale"]:

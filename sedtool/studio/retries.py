@@ -34,7 +34,7 @@ def persist(action: Callable[[], _Result]) -> _Result:
     try:
         return tenacity.Retrying(retry=is_unsure, stop=stop, wait=_pause_s, reraise=True)(action)
     except Unsure as error:
-        raise SedtoolError(f"{error}. Run the command again to send the rest") from None
+        raise SedtoolError(f"{error}. Run the command again to finish") from None
 
 
 def within_rate_limit(request: Callable[[], _Result], longest_s: float) -> _Result:

@@ -1,31 +1,21 @@
 """Making sure that annotators' browsers can load the audio, before any task links to it."""
 
 import posixpath
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from urllib.parse import quote, urlsplit
 
 from sedtool.errors import SedtoolError
-from sedtool.formats.audio_urls import LOCAL_FILES_PREFIX, AudioUrls, local_path
+from sedtool.formats.audio_urls import LOCAL_FILES_PREFIX, local_path
 from sedtool.messages import note, warn
 from sedtool.studio.client import Client, without_secrets
 from sedtool.studio.retries import Refused, persist
+from sedtool.studio.settings import AudioSettings
 
 _STORAGE_TYPES = {"s3": "s3", "gs": "gcs", "azure-blob": "azure"}
 _STORAGES = "storages/localfiles/"
 _ROOT = "LOCAL_FILES_DOCUMENT_ROOT"
 _NO_FILE = "(?!)"  # a filter that makes the storage's Sync button add no duplicates
 _SKIP_REMEDY = "If only this machine cannot load it, use --no-audio-check"
-
-
-@dataclass(frozen=True)
-class AudioSettings:
-    urls: AudioUrls
-    server_root: str | None = None  # the document root, as the server sees it
-    folders: Sequence[Path] = ()  # that may be served, beside those named as inputs
-    upload: bool = False
-    check: bool = True
 
 
 class Serving:

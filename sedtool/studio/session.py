@@ -2,39 +2,34 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 
+from sedtool.audio.excerpts import Excerpts
 from sedtool.errors import RecordingError, SedtoolError
 from sedtool.formats.audio_urls import check_url
 from sedtool.formats.label_studio.tasks import FOLDER
-from sedtool.messages import note
 from sedtool.records import Failure
 from sedtool.studio.apply import Applier
 from sedtool.studio.batches import BATCH_TASKS
 from sedtool.studio.client import Client
-from sedtool.studio.config import labeling_config
+from sedtool.studio.empty import mark_empty
 from sedtool.studio.identity import TaskIndex, Wanted
 from sedtool.studio.layout import Layout
 from sedtool.studio.listing import Listing, chunks
 from sedtool.studio.matching import Evidence, displaced_tasks
 from sedtool.studio.memory import Memory
+from sedtool.studio.pieces import Divider
 from sedtool.studio.plan import Change, Plan, has_new_count, is_outdated, plan_tasks
-from sedtool.studio.project import Project, create_project, find_project, read_project, take_turn
-from sedtool.studio.serving import AudioSettings, Serving
+from sedtool.studio.serving import Serving
+from sedtool.studio.settings import PushSettings
+from sedtool.studio.setup import Setup
 from sedtool.studio.survey import Surveyor
+from sedtool.studio.triage import by_uncertainty
+from sedtool.studio.uploads import Uploads
 
 _BATCH_UPLOADS = 20  # what a kill can leave on the server with no task
-
-
-@dataclass(frozen=True)
-class PushSettings:
-    project: str
-    audio: AudioSettings
-    tags: bool = False
-    restore: bool = False
-    dry_run: bool = False
 
 
 @dataclass
@@ -46,42 +41,35 @@ class Session:
     resources: ExitStack
 
     def __post_init__(self) -> None:
-        self.project_id = find_project(self.client, self.settings.project)
-        self.is_open, self.is_new = False, self.project_id is None
+        self.setup, self.is_open = Setup(self.client, self.settings), False
         self.wanted: dict[object, Wanted] = {}  # by place
         self.done: list[Change] = []  # in a dry run, what would be
         self.evidence = Evidence()
-        self.project: Project
-        self.layout: Layout
         self.shown_version: str | None = None  # once this run changes it
+        self._divider, self._skipped = Divider(self.settings.piece_s), set[object]()
+
+    @property
+    def layout(self) -> Layout:
+        return self.setup.layout
 
     def open(self, labels: Sequence[str]) -> None:
-        """`labels` are for a new project's config, which grows with each call until someone edits it."""
-        client, settings = self.client, self.settings
-        if self.is_open and (not self.is_new or all(map(self.layout.takes, labels))):
+        """`labels` are for a new project's config, and may grow from call to call."""
+        if self.is_open:
+            self.setup.extend(labels)
             return
-        config = labeling_config(labels, settings.tags) if self.is_new else ""
-        if not settings.dry_run and not self.project_id:
-            with take_turn(client, settings.project):
-                self.project_id = create_project(client, settings.project, config)
-        if not settings.dry_run and not self.is_open:
-            self.resources.enter_context(take_turn(client, self.project_id))
-        project = read_project(client, self.project_id) if self.project_id else Project(0, config)
-        self.is_new &= not project.id or project.config == (self.project.config if self.is_open else config)
-        if self.is_new and project.id and self.is_open:
-            client.patch(f"projects/{project.id}/", {"label_config": config})
-        self.project = replace(project, config=config) if self.is_new else project
-        self.layout = Layout(self.project.config, settings.tags)
-        if not self.is_open:
-            self.listing = Listing(client, project.id, self.layout.data_key)
-            self._memory = Memory(project, self.listing.tasks)
-            self._surveyor = Surveyor(client, settings.audio.urls, self._memory.paths)
-            self.listing.note_deleted([] if settings.restore else self._memory.deleted)
-            self._serving = Serving(client, project.id, settings.audio, settings.dry_run)
-            self._applier = Applier(client, project.id, self.listing, self._serving.ensure)
-            self.is_open = True
-            if not settings.dry_run:
-                self.resources.push(self._close)
+        self.setup.open(labels, self.resources)
+        client, settings, project = self.client, self.settings, self.setup.project
+        self.listing = Listing(client, project.id, self.layout.data_key)
+        self._memory = Memory(project, self.listing.tasks)
+        self._surveyor = Surveyor(client, settings.audio.urls, self._memory.paths)
+        self.listing.note_deleted([] if settings.restore else self._memory.deleted)
+        self._serving = Serving(client, project.id, settings.audio, settings.dry_run)
+        excerpts = self.resources.enter_context(closing(Excerpts()))
+        self._uploads = Uploads(client, project.id, self.listing, self._serving, settings.audio, excerpts)
+        self._applier = Applier(client, project.id, self.listing, self._uploads)
+        self.is_open = True
+        if not settings.dry_run:
+            self.resources.push(self._close)
 
     def admit(self, wanted: Iterable[Wanted]) -> list[Wanted]:
         """Without repeats, and without those whose audio nothing could serve."""
@@ -104,27 +92,48 @@ class Session:
                 self.on_failure(Failure(one.recording, str(error)))
         return admitted
 
-    def send(self, wanted: Sequence[Wanted]) -> list[Wanted]:
+    def send(self, wholes: Sequence[Wanted]) -> list[Wanted]:
         """Returns those that need a model first, to be sent again with its result."""
+        wanted = self._tasks_for(wholes)
         plan, index, dry_run = self._plan(wanted), self.listing.index, self.settings.dry_run
         self.wanted |= {one.place: one for one in wanted}
         self.evidence.taken |= {task.id: one.place for one, task in plan.matches}
         for failure in plan.failures:
             self.on_failure(failure)
-        for why, count in Counter(plan.skipped).items():
+        for why, count in Counter(
+            why for place, why in plan.skipped.items() if place not in self._skipped
+        ).items():
             self.on_skipped(why, count)
+        self._skipped.update(plan.skipped)
         for one in plan.linked:
-            self._serving.ensure(one.task.url, one.task.meta.get(FOLDER))
+            if not (one.awaits_model and self.settings.piece_s):  # if it is cut, it needs no link
+                self._serving.ensure(one.task.url, one.task.meta.get(FOLDER))
         due = [(c, c.wanted) for c in plan.changes if c.wanted and (dry_run or not c.awaits_model)]
-        for some in chunks(due, _BATCH_UPLOADS if self.settings.audio.upload else BATCH_TASKS):
+        for some in chunks(due, _BATCH_UPLOADS if any(not c.task.url for c, _ in due) else BATCH_TASKS):
             if not dry_run:
                 self._applier.apply(partial(self._still_due, some, index), self.layout)
             for change, one in some:
-                if cause := self._applier.failed_uploads.get(one.place):
+                if cause := self._uploads.failed.get(one.place):
                     self.on_failure(Failure(one.recording, cause))
                 else:
                     self.done.append(change)
         return [c.wanted for c in plan.changes if c.wanted and c.awaits_model and not dry_run]
+
+    def _tasks_for(self, wholes: Sequence[Wanted]) -> list[Wanted]:
+        index, wanted = self.listing.index, []
+        self.listing.details(task for one in wholes for task in self._divider.replaceable(one, index))
+        for whole in wholes:
+            try:
+                parts = self._divider.divide(whole, index)
+            except RecordingError as error:
+                self.on_failure(Failure(whole.recording, str(error)))
+                continue
+            if not parts:
+                self.on_skipped("equal to another, whose pieces they share", 1)
+            if self.setup.is_by_uncertainty:
+                parts = [by_uncertainty(one, self.layout) for one in parts]
+            wanted += mark_empty(parts, self.settings.piece_s) if self.settings.skips_empty else parts
+        return wanted
 
     def _plan(self, wanted: Sequence[Wanted]) -> Plan:
         index, evidence, layout = self.listing.index, self.evidence, self.layout
@@ -134,7 +143,8 @@ class Session:
         unclear = [
             task
             for one, task in plan.matches
-            if task.needs_details or is_outdated(task, one, layout) or has_new_count(task, one)
+            if not task.is_labeled
+            and (task.needs_details or is_outdated(task, one, layout) or has_new_count(task, one))
         ]
         displaced = [task for c in plan.changes if c.wanted for task in displaced_tasks(c.wanted, index)]
         if self.listing.details(unclear + displaced):
@@ -151,12 +161,7 @@ class Session:
         if fault and not isinstance(fault, SedtoolError):  # after Ctrl-C, a batch may still be on its way
             return
         self._memory.save(self.listing.tasks, self.wanted.values())
-        if self.is_new and self.listing.tasks:
-            note(f"created project {self.project_id}, {self.settings.project!r}")
-        elif self.is_new:
-            with suppress(SedtoolError):  # the fault that left it empty is the one to report
-                if not self.client.send("GET", "tasks/", project=self.project_id, page_size=1)["total"]:
-                    self.client.send("DELETE", f"projects/{self.project_id}")
+        self.setup.close(bool(self.listing.tasks))
 
     def _still_due(self, due: Sequence[tuple[Change, Wanted]], planned_on: TaskIndex) -> list[Change]:
         """A plan holds until the project is listed again."""

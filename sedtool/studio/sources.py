@@ -1,4 +1,4 @@
-"""The two things that can be pushed: recordings, and tasks that are ready."""
+"""What can be pushed: recordings, with their events from a model or a table, and tasks that are ready."""
 
 from __future__ import annotations
 
@@ -17,22 +17,23 @@ from sedtool.studio.batches import send_in_batches
 from sedtool.studio.identity import Wanted
 from sedtool.studio.survey import file_sha256
 from sedtool.studio.task_files import read_task_files, ready
+from sedtool.studio.triage import ORDERED
 
 if TYPE_CHECKING:
-    from sedtool.pipeline import Pipeline
     from sedtool.studio.session import Session
 
 
 @dataclass(frozen=True)
 class Recordings:
     recordings: Sequence[Recording]
-    pipeline: Pipeline
+    version: str
+    sought: Sequence[str]  # the labels that may be found
     labels: Sequence[str]  # for a new project
-    detect: Callable[[Sequence[Recording]], Iterator[Detection]]  # runs it, and reports its failures
+    detect: Callable[[Sequence[Recording]], Iterator[Detection]]  # reports its failures
 
     def send(self, session: Session) -> None:
         """What the project lacks is found without a model, and without reading unchanged files."""
-        audio, tags, version = session.settings.audio, session.settings.tags, self.pipeline.model_version
+        audio, tags, version = session.settings.audio, session.settings.tags, self.version
         prediction = Prediction(label_studio.tagged_version(version) if tags else version)
 
         def undetected(recording: Recording) -> Wanted:
@@ -46,16 +47,18 @@ class Recordings:
             return Wanted(recording, task, prediction, None, recording.path, audio.upload, is_unique)
 
         def detected(detection: Detection) -> Wanted:
-            one = needed[detection.recording]
+            one = wanted[detection.recording]
             made = ready(label_studio.task(detection, one.task, tags), one.recording)
-            return replace(one, task=made.task, prediction=made.prediction, result=made.result)
+            return replace(
+                one, task=made.task, prediction=made.prediction, result=made.result, repeats=detection.repeats
+            )
 
-        wanted = list(map(undetected, self.recordings))
+        wanted = {recording: undetected(recording) for recording in self.recordings}
         session.open(self.labels)
-        session.layout.check_overlap(self.pipeline.find_events.labels)
-        for one in wanted if session.listing.index else ():
+        session.layout.check_overlap(self.sought)
+        for one in wanted.values() if session.listing.index else ():
             one.task.meta["sha256"] = file_sha256(one.path)
-        if needed := {one.recording: one for one in session.send(session.admit(wanted))}:
+        if needed := dict.fromkeys(one.recording for one in session.send(session.admit(wanted.values()))):
             send_in_batches(map(detected, self.detect(list(needed))), session.send)
 
 
@@ -70,12 +73,13 @@ class TaskFiles:
         def send(batch: list[Wanted], is_last: bool = False) -> None:
             waiting.extend(_located(one, session) for one in batch)
             found.update(dict.fromkeys(label for one in batch if one.result for label in one.result.labels))
-            if not waiting or not (found or session.project_id or is_last):
+            if not waiting or not (found or session.setup.project_id or is_last):
                 return
             version = waiting[0].prediction.version if waiting[0].prediction else ""
             session.open(_with_model_labels(list(found), version))
             # One night's few labels may all be missing from a project that this model has long suited.
-            if version != session.project.shown_version and not any(map(session.layout.takes, found)):
+            is_shown = session.setup.project.shown_version in (version, version + ORDERED)
+            if not is_shown and not any(map(session.layout.takes, found)):
                 if not is_last:
                     return
                 session.layout.check_overlap(found)

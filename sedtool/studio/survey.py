@@ -23,7 +23,8 @@ class Surveyor:
 
     def survey(self, wanted: Sequence[Wanted], index: TaskIndex, evidence: Evidence) -> None:
         """Adds to `evidence`."""
-        unmatched = [one for one in wanted if one.task.sha256 and not unchanged_task(one, index)]
+        wholes = [one for one in wanted if one.task.sha256 and not one.task.span]
+        unmatched = [one for one in wholes if not unchanged_task(one, index)]
         for one in unmatched:
             links = [task.url for task in index.uploaded_by_hand(one)]
             for url in links + [one.task.url] * bool(displaced_tasks(one, index)):

@@ -57,7 +57,7 @@ def ready(task: Task, recording: Recording) -> Wanted:
     (given,) = task.predictions
     prediction = Prediction(given.version.strip()[:_LONGEST_VERSION], _checked_score(given.score))
     return Wanted(
-        recording, replace(task, predictions=()), prediction, _drawable(given, task.duration_s or math.inf)
+        recording, replace(task, predictions=()), prediction, _drawable(given, task.audio_s or math.inf)
     )
 
 

@@ -14,6 +14,7 @@ import sedtool as package
 from sedtool.formats.readers.json_files import read_json_annotations
 from sedtool.learning import pieces, steps
 from sedtool.learning.mixtures import KNOWN, WITHIN, Mixer
+from sedtool.learning.pieces import Timeline
 from sedtool.models.catalogue import model_spec
 from tests.learning.conftest import SWEEPS_HZ, limit_steps, recording, write_table
 from tests.sounds import RATE, STARTER, noise, write
@@ -114,12 +115,35 @@ SHOWN = [region(1, 2, "rise")]
             {"rise", "fall"},
         ),
         (task("a.wav", [*SHOWN, region(3, 4, "fall", "manual")], SHOWN, {"repeats_left_out": 3}), {"rise"}),
+        (task("a.wav", [*SHOWN, region(3, 4, "rise", "manual")], SHOWN, {"repeats_left_out": 3}), set()),
     ],
 )
 def test_which_tasks_hid_repeats(given, hidden_labels):
     (found,) = read_json_annotations(Path("export.json"), json.dumps([given]), as_predictions=False)
     expected = [(label, *span) for label in sorted(hidden_labels) for span in ((0, 0.8), (2.2, math.inf))]
     assert [(event.label, event.onset_s, event.offset_s) for event in found.hidden] == expected
+
+
+def test_pieces_teach_only_their_own_stretch_of_the_recording():
+    def piece(start_s, result, proposed=None, **meta):
+        return task("a.wav", result, proposed, meta | {"sha256": "1", "span_s": [start_s, start_s + 10]})
+
+    tick = {"from_name": "tags", "to_name": "audio", "type": "choices", "value": {"choices": ["fall"]}}
+    tasks = [piece(10, SHOWN, SHOWN, repeats_left_out=1), piece(30, [tick]), piece(40, [])]
+    (truth,) = read_json_annotations(Path("export.json"), json.dumps(tasks), as_predictions=False)
+    parts = [Timeline(truth).between(start_s, start_s + 10) for start_s in range(0, 60, 10)]
+    assert [(one.labels, one.checked_s) for one in parts] == [
+        (labels, ((0, 10),) * is_checked)
+        for labels, is_checked in [
+            (set(), 0),
+            ({"rise"}, 1),
+            (set(), 0),
+            ({"fall"}, 1),
+            (set(), 1),
+            (set(), 0),
+        ]
+    ]
+    assert [(event.onset_s, event.offset_s) for event in truth.hidden] == [(10, 10.8), (12.2, 20)]
 
 
 def test_tasks_with_only_top_events_do_not_teach_that_repeats_are_absent(

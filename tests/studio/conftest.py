@@ -119,9 +119,19 @@ class Site:
         """Each task's number of predictions."""
         return [len(task["predictions"]) for task in self.tasks]
 
-    def annotate(self, task):
-        result = regions("Cat")
-        return self.server.api("POST", f"tasks/{task['id']}/annotations", {"result": result})
+    def annotate(self, task, result=None, **fields):
+        fields["result"] = regions("Cat") if result is None else result
+        return self.server.api("POST", f"tasks/{task['id']}/annotations", fields)
+
+    def accept(self, task, **fields):
+        """Submits its newest prediction."""
+        seen = max(task["predictions"], key=lambda one: one["id"])
+        return self.annotate(task, **{"result": seen["result"], "parent_prediction": seen["id"]} | fields)
+
+    def pull(self, *options):
+        """With no options, as the records of JSON Lines."""
+        out = self.sedtool("pull", "--project", self.title, *(options or ["--format", "jsonl"])).out
+        return out if options else list(map(json.loads, out.splitlines()))
 
     def stream(self):
         """The labels that "Label All Tasks" pre-fills in each open task. This labels them all."""

@@ -1,4 +1,4 @@
-"""The part of Label Studio's API that push uses, in memory, for machines that have no Label Studio.
+"""The part of Label Studio's API that sedtool uses, in memory, for machines that have no Label Studio.
 
 Each test that runs on it also runs on the real server, which keeps the two alike.
 """
@@ -52,7 +52,11 @@ class StandIn:
             case "GET", "projects":
                 return {"results": list(self.projects.values()), "next": None}
             case "POST", "projects":
-                defaults = {"model_version": "", "show_collab_predictions": True}
+                defaults = {
+                    "model_version": "",
+                    "show_collab_predictions": True,
+                    "sampling": "Sequential sampling",
+                }
                 return self.add(table, defaults | body | {"created_at": str(uuid.uuid4())})
             case "GET", "tasks":
                 return self.page(query)
@@ -71,11 +75,18 @@ class StandIn:
                     self.tasks[given["task"]]["predictions"].append(given | {"id": next(self.ids)})
                 return {"created": len(body)}
             case "GET", "projects/N/next":
-                task = next(t for t in self.tasks.values() if t["project"] == number and not t["annotations"])
-                shown = self.projects[number]["model_version"]
-                return task | {"predictions": [p for p in task["predictions"] if p["model_version"] == shown]}
+                return self.next_task(self.projects[number])
+            case "GET", "projects/N/export":
+                return [
+                    task | {"predictions": [one["id"] for one in task["predictions"]]}
+                    for task in self.tasks.values()
+                    if task["project"] == number
+                    and (task["annotations"] or query.get("download_all_tasks") == "true")
+                ]
             case "POST", "tasks/N/annotations" | "tasks/N/drafts":
-                made = body | {"id": next(self.ids), "updated_at": str(uuid.uuid4())}
+                shown = self.shown(self.tasks[number])
+                made = {"id": next(self.ids), "updated_at": f"{next(self.ids):09}", "completed_by": 1}
+                made |= body | {"prediction": shown[0] if shown else {}}
                 self.tasks[number][route.rpartition("/")[2]].append(made)
                 return made
             case "DELETE", "predictions/N":
@@ -91,6 +102,17 @@ class StandIn:
                 table[number] |= body
                 return table[number]
         raise KeyError(route)
+
+    def shown(self, task):
+        version = self.projects[task["project"]]["model_version"]
+        return [one for one in task["predictions"] if one["model_version"] == version]
+
+    def next_task(self, project):
+        tasks = [t for t in self.tasks.values() if t["project"] == project["id"] and not t["annotations"]]
+        if project["sampling"] == "Uncertainty sampling":
+            tasks.sort(key=lambda task: self.shown(task)[-1]["score"])
+        task = next(iter(tasks))
+        return task | {"predictions": self.shown(task)}
 
     def add(self, table, row):
         table[number] = row | {"id": (number := next(self.ids))}
@@ -131,15 +153,18 @@ class StandIn:
         size, page = int(query["page_size"]), int(query.get("page", 1))
         if page > 1 and not tasks[size * (page - 1) :]:
             raise KeyError(page)
-        listed = [_listed(task, query.get("include")) for task in tasks[size * (page - 1) : size * page]]
+        needed = self.projects[int(query["project"])].get("maximum_annotations", 1)
+        listed = [
+            _listed(task, query.get("include"), needed) for task in tasks[size * (page - 1) : size * page]
+        ]
         counts = {"total": len(tasks), "total_predictions": sum(len(task["predictions"]) for task in tasks)}
         return counts | {"tasks": listed}
 
 
-def _listed(task, include):
+def _listed(task, include, annotations_needed):
     versions = ",".join({prediction["model_version"] for prediction in task["predictions"]})
     task = task | {
-        "is_labeled": bool(task["annotations"]),
+        "is_labeled": len(task["annotations"]) >= annotations_needed,
         "total_annotations": len(task["annotations"]),
         "draft_exists": bool(task["drafts"]),
         "total_predictions": len(task["predictions"]),

@@ -26,7 +26,8 @@ TASKS = [
 def test_the_waveform_comes_first_and_every_colour_is_readable(sedtool):
     config = sedtool("config").out
     view = fromstring(config)
-    assert [child.tag for child in view] == ["Audio", "Filter", "View"] and "overflow" in view[2].get("style")
+    tags = [one.tag for one in view.iter() if one.get("name")]
+    assert tags == ["Audio", "Filter", "Labels"] and "overflow" in view.find(".//Labels/..").get("style")
     assert labels_in(config) == list(audioset.LABELS)
     colours = [label.get("background") for label in view.iter("Label")]
     assert len(set(colours[:50])) == 50

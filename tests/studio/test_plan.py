@@ -17,7 +17,7 @@ V1 = Prediction("v1")
 
 def task(name, sha256, id_=0, is_worked_on=False, **meta):
     meta |= {"recording": name, "sha256": sha256}
-    return Task(f"/data/local-files/?d={name}", meta, (V1,), id=id_, is_worked_on=is_worked_on)
+    return Task(f"/data/local-files/?d={name}", meta, (V1,), id=id_, parent_ids=(None,) * is_worked_on)
 
 
 def planned(wanted, stored, moved=()):
@@ -30,7 +30,10 @@ def planned(wanted, stored, moved=()):
 def test_pieces_of_one_recording_are_told_apart_by_their_spans():
     stored = [task("x/1.wav", "A", 1, span_s=[0, 60]), task("x/2.wav", "A", 2, span_s=[60, 120])]
     wanted = [task("y/late.wav", "A", span_s=[60, 120]), task("y/whole.wav", "A")]
-    assert planned(wanted, stored, moved={1, 2}) == [("relink", "y/late.wav", 2), ("add", "y/whole.wav", 0)]
+    assert planned(wanted, stored, moved={1, 2}) == [
+        ("relink", "y/late.wav at 00:01:00", 2),
+        ("add", "y/whole.wav", 0),
+    ]
 
 
 def test_equal_files_that_moved_keep_the_tasks_with_their_names():

@@ -28,9 +28,9 @@ def test_a_folder_becomes_a_project_and_a_rerun_does_nothing(site, proxy):
     assert "sent 2 tasks" in first.err and not first.out
     detected = json.loads(site.sedtool("detect", site.folder, *STARTER).out)
     for task, expected in zip(site.tasks, detected, strict=True):
-        assert task["data"] == expected["data"] and task["meta"].items() >= expected["meta"].items()
+        assert all(task[part].items() >= expected[part].items() for part in ("data", "meta"))
         assert task["predictions"][0]["result"] == expected["predictions"][0]["result"] != []
-    assert labels_in(site.project["label_config"]) == list(MODELS["starter"].labels)
+    assert sorted(labels_in(site.project["label_config"])) == sorted(MODELS["starter"].labels)
     proxy.seen.clear()
     assert not imports_torch("push", site.folder, "--project", site.project["id"], *STARTER, "--no-cache")
     assert site.push().err == "nothing new; 2 up to date\n"
@@ -67,7 +67,7 @@ def test_a_dry_run_lists_the_work_and_writes_nothing(site, proxy):
     site.push()
     site.add("b.wav")
     proxy.seen.clear()
-    assert site.push("--dry-run", "--keep", "all").out == "update\ta.wav\nadd\tb.wav\n"
+    assert site.push("--dry-run", "--keep", "all").out == "update\ta.wav\nadd\tb.wav\nwithdraw\ta.wav\n"
     assert "'Wind'" in site.pipe([site.task("c.wav", "Dog", "Wind")], "--dry-run").err
     assert proxy.writes == []
 
@@ -114,7 +114,7 @@ def test_predictions_fit_the_projects_own_config(site):
         said = site.pipe([site.task("a.wav", "Dog", "Wind", "Speech", "개 & 고양이", version=version)]).err
         assert "left out" in said and "'Wind' (1)" in said
     (task,) = site.tasks
-    assert task["data"] == {"clip": site.url("a.wav")} and site.project["label_config"] == before
+    assert task["data"]["clip"] == site.url("a.wav") and site.project["label_config"] == before
     assert [
         [(item["from_name"], item["to_name"], *item["value"]["labels"]) for item in prediction["result"]]
         for prediction in task["predictions"]

@@ -1,6 +1,7 @@
 """When a task gets a new prediction, and what annotators then see."""
 
 import json
+import re
 
 import pytest
 
@@ -17,10 +18,9 @@ def test_only_other_audio_or_settings_add_a_prediction(site):
     site.add("b.wav")  # copied again
     assert "nothing new" in site.push().err
     site.add("b.wav", "street.ogg")
-    site.push(), site.push()
-    assert site.counts == [1, 2]
-    site.push("--exclude", "Speech"), site.push("--exclude", "Speech")
-    assert site.counts == [2, 3]
+    assert "a new prediction for 1 task" in site.push().err and "nothing new" in site.push().err
+    assert "a new prediction for 2 tasks" in site.push("--exclude", "Speech").err
+    assert "nothing new" in site.push("--exclude", "Speech").err and site.counts == [1, 1]
     assert site.stream() == [[], ["Siren"]]
 
 
@@ -35,7 +35,7 @@ def test_a_synced_task_gains_a_prediction_and_no_duplicate(site, server):
     assert site.counts == [1]
     site.add("a b#한글+%.wav", "radio.mp3")
     site.push()
-    assert site.counts == [2] and site.stream() == [["Speech"]]
+    assert site.counts == [1] and site.stream() == [["Speech"]]
 
 
 def test_a_new_version_for_some_tasks_blanks_no_others_and_touches_no_annotation(site):
@@ -46,7 +46,7 @@ def test_a_new_version_for_some_tasks_blanks_no_others_and_touches_no_annotation
     annotations = [task["annotations"] for task in site.tasks]
     newer = [site.task(name, "Cat", version="v2") for name in ("b.wav", "done.wav", "new.wav")]
     site.pipe(newer), site.pipe(newer)
-    assert site.counts == [2, 2, 2, 1, 1] and site.project["model_version"] == "v2"
+    assert site.counts == [2, 2, 1, 1, 1] and site.project["model_version"] == "v2"
     for task, before in zip(site.tasks, annotations, strict=False):
         assert [(a["id"], a["result"], a["updated_at"]) for a in task["annotations"]] == [
             (a["id"], a["result"], a["updated_at"]) for a in before
@@ -124,7 +124,7 @@ def test_detect_and_push_make_one_version_in_a_project_with_every_label(site, mn
     assert "nothing new" in site.pipe(ready).err
     assert site.tasks[0]["predictions"][0]["result"] == task["predictions"][0]["result"]
     assert site.tasks[0]["meta"]["repeats_left_out"] == task["meta"]["repeats_left_out"]
-    assert labels_in(site.project["label_config"]) == list(audioset.LABELS)
+    assert sorted(labels_in(site.project["label_config"])) == sorted(audioset.LABELS)
 
 
 def test_a_regions_note_is_kept_and_copied(site):
@@ -154,5 +154,51 @@ def test_a_trained_model_pushes_its_own_labels_and_every_event(site):
     site.add("glass.flac", "breaking_glass.flac")
     site.push("--model", STORED)
     assert site.project["label_config"].count("<Label ") == 4
+    assert re.fullmatch(r"sedtool-trained-4-labels-\d+-examples-\w{10}", site.project["model_version"])
     ((prediction,),) = (task["predictions"] for task in site.tasks)
     assert [region["value"]["labels"] for region in prediction["result"]] == [["smash"]] * 2
+
+
+def test_superseded_predictions_go_unless_work_may_refer_to_them(site, server, proxy):
+    def push(version, *names):
+        site.pipe([site.task(f"{name}.wav", "Dog", version=version) for name in names])
+
+    def versions():
+        by_age = (sorted(task["predictions"], key=lambda one: one["id"]) for task in site.tasks)
+        return ["".join(one["model_version"][-1] for one in some) for some in by_age]
+
+    names = "open", "finished", "half done", "unlinked", "draft", "not in the run"
+    server.api("PATCH", f"projects/{site.create()}", {"maximum_annotations": 2})
+    push("theirs-x", "open"), push("sedtool-1", *names)
+    _, finished, half_done, unlinked, draft, _ = site.tasks
+    site.accept(finished), site.accept(finished), site.accept(half_done), site.annotate(unlinked)
+    server.api("PATCH", f"projects/{site.project['id']}", {"maximum_annotations": 2})
+    server.api("POST", f"tasks/{draft['id']}/drafts", {"result": regions("Cat")})
+    work = [(task["annotations"], task["drafts"]) for task in site.tasks]
+    push("sedtool-2", *names[:-1]), push("sedtool-3", *names[:-1])
+    assert versions() == ["x3", "1", "13", "123", "123", "13"]
+    for task, before in zip(site.tasks, work, strict=True):
+        for now, then in zip([*task["annotations"], *task["drafts"]], [*before[0], *before[1]], strict=True):
+            assert all(now.get(key) == then.get(key) for key in ("result", "updated_at", "parent_prediction"))
+    proxy.seen.clear()
+    push("sedtool-3", *names[:-1])
+    assert proxy.writes == []
+
+
+def test_a_prediction_that_is_accepted_during_the_run_stays(site, proxy):
+    site.pipe([site.task("a.wav", "Dog", version="sedtool-1")])
+    (before,) = site.tasks
+
+    def accept_after_the_look(exchange):
+        reply = exchange.forward()
+        site.accept(before)
+        return reply
+
+    def once_shown(exchange):
+        proxy.on("GET /api/tasks.*selectedItems", accept_after_the_look)
+        return exchange.forward()
+
+    proxy.on("PATCH /api/projects", once_shown)
+    site.pipe([site.task("a.wav", "Dog", version="sedtool-2")])
+    assert site.tasks[0]["annotations"][0]["parent_prediction"] == before["predictions"][0]["id"]
+    assert site.counts == [2]

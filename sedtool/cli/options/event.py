@@ -56,7 +56,8 @@ def _rule(
     from sedtool.formats.label_map import read_label_map
 
     rows = read_label_map(label_map, columns) if label_map else ()
-    columns.refuse_unused(MAP_ROLES if given.get("reference") else MAP_ROLES + EVENT_ROLES)
+    reads_events = given.get("reference") or "results" in given
+    columns.refuse_unused(MAP_ROLES if reads_events else MAP_ROLES + EVENT_ROLES)
     return EventRule(
         threshold=threshold,
         keep=keep,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 from typer import Option
 
@@ -11,6 +11,7 @@ from sedtool.annotations import Annotations, labels_of
 from sedtool.cli.options.columns import ColumnOptions
 from sedtool.cli.options.groups import Group
 from sedtool.cli.options.input import Inputs
+from sedtool.cli.options.server import ProjectOptions
 from sedtool.cli.report import Report
 from sedtool.errors import SedtoolError
 from sedtool.events.names import fold, nearest_labels
@@ -24,12 +25,28 @@ from sedtool.records import Recording
 from sedtool.store.outputs import Outputs
 from sedtool.wording import quoted_few
 
+if TYPE_CHECKING:
+    from sedtool.studio.remote import RemoteProject
+
+Reference: TypeAlias = "Path | RemoteProject"
+
 REFERENCE = Option(
     "--reference",
     metavar="REF",
     help="The true labels: a Label Studio export, a table such as DCASE's or Raven's, or a folder of them.",
 )
 _LEAST_IOU = 0.01
+
+
+def _reference(reference: Annotated[Path | None, REFERENCE] = None, *, project: ProjectOptions) -> Reference:
+    if reference and project:
+        raise SedtoolError("give either --reference or --project")
+    if chosen := reference or project:
+        return chosen
+    raise SedtoolError("name the true labels with --reference FILE, or --project")
+
+
+ReferenceOptions = Annotated[Reference, Group(_reference)]
 
 
 def _iou(
@@ -53,10 +70,12 @@ class Tables:
     columns: Columns
     default_label: str | None
 
-    def read(self, path: Path, *, as_predictions: bool = False) -> list[Annotations]:
+    def read(self, source: Reference, *, as_predictions: bool = False) -> list[Annotations]:
         from sedtool.formats.readers.references import read_references
 
-        return read_references(path, self.columns, self.default_label, as_predictions=as_predictions)
+        if not isinstance(source, Path):
+            return source.annotations(as_predictions=as_predictions)
+        return read_references(source, self.columns, self.default_label, as_predictions=as_predictions)
 
 
 def _tables(
@@ -71,19 +90,21 @@ def _tables(
 TableOptions = Annotated[Tables, Group(_tables)]
 
 
-def read_reference(path: Path, tables: Tables, labels: Sequence[str], outputs: Outputs) -> list[Annotations]:
+def read_reference(
+    source: Reference, tables: Tables, labels: Sequence[str], outputs: Outputs
+) -> list[Annotations]:
     """Its labels take the spelling of `labels`, and no output may replace its files."""
     from sedtool.formats.readers.references import respell, table_files
 
-    references = respell(tables.read(path), labels)
+    references = respell(tables.read(source), labels)
     tables.columns.refuse_unused()
-    outputs.protect(table_files(path))
+    outputs.protect(table_files(source) if isinstance(source, Path) else ())
     return references
 
 
 def labelled_recordings(
     inputs: Inputs,
-    reference: Path,
+    reference: Reference,
     tables: Tables,
     spec: ModelSpec,
     rule: EventRule,
@@ -119,7 +140,7 @@ def labelled_recordings(
     return {recording: truth.relabelled(kept.get) for recording, truth in matched.items()}, rule
 
 
-def refuse_shared_stdin(references: Iterable[Path], files_from: str | None) -> None:
+def refuse_shared_stdin(references: Iterable[Reference], files_from: str | None) -> None:
     if [*map(str, references), files_from].count("-") > 1:
         raise SedtoolError("only one of --reference and --files-from can come from standard input")
 

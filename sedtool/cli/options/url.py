@@ -8,15 +8,16 @@ from typer import Option
 from sedtool.cli.options.groups import Group
 from sedtool.formats.audio_urls import AudioUrls
 
+AudioRoot = Annotated[
+    Path | None,
+    Option(
+        metavar="DIR", help="Audio URLs start below this folder. Default: LOCAL_FILES_DOCUMENT_ROOT, or /."
+    ),
+]
+
 
 def _urls(
-    audio_root: Annotated[
-        Path | None,
-        Option(
-            metavar="DIR",
-            help="Audio URLs start below this folder. Default: LOCAL_FILES_DOCUMENT_ROOT, or /.",
-        ),
-    ] = None,
+    audio_root: AudioRoot = None,
     url_prefix: Annotated[
         str | None, Option(metavar="URL", help="Link to audio served at this address instead of local files.")
     ] = None,

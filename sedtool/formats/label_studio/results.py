@@ -13,6 +13,8 @@ LABELS_NAME = "label"
 TAGS_NAME = "tags"
 # In each item of a prediction that only stands in for another version's: that version.
 COPIED_FROM = "sedtool_copied_from"
+# Regions that come this near a cut from both sides are one event, unless both their ids have this ending.
+CUT_REACH_S, BESIDE_CUT = 0.1, "-whole"
 
 _LONGEST_S = 1e9
 _NUMBERS = (float, int)
@@ -112,18 +114,31 @@ class Annotation:
     updated_at: str
     parent_id: int | None  # of the prediction that it began from; lost when that is deleted
     embedded: Prediction | None  # the task's oldest of the project's version, whichever was shown
+    annotator: str = ""
+    lead_time_s: float | None = None  # that the annotator spent
+    audio_s: float | None = None  # as the editor measured it
 
     @classmethod
     def from_json(cls, given: Json) -> Self:
         is_skip, embedded = bool(given.get("was_cancelled")), given.get("prediction")
+        result = Result() if is_skip else Result.from_json(given.get("result") or [])
+        user, lead_time_s = given.get("completed_by"), given.get("lead_time")
+        audio_s = given["result"][0].get("original_length") if any(result) else None
         return cls(
-            Result() if is_skip else Result.from_json(given.get("result") or []),
+            result,
             is_skip,
             bool(given.get("ground_truth")),
             str(given.get("updated_at") or ""),
             given.get("parent_prediction"),
             Prediction.from_json(embedded) if embedded and isinstance(embedded, dict) else None,
+            str((user.get("id") if isinstance(user, dict) else user) or ""),
+            lead_time_s if is_number(lead_time_s) else None,
+            audio_s if is_number(audio_s) else None,
         )
+
+
+def predictions_by_age(listed_task: Json) -> tuple[Prediction, ...]:
+    return tuple(map(Prediction.from_json, sorted(listed_task["predictions"], key=lambda one: one["id"])))
 
 
 def is_number(value: Any) -> bool:

@@ -2,15 +2,16 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 from urllib.parse import unquote
 
 from sedtool.errors import RecordingError
 from sedtool.formats.audio_urls import local_path
 from sedtool.formats.json_stream import Json
-from sedtool.formats.label_studio.results import Annotation, Prediction, is_number
+from sedtool.formats.label_studio.results import Annotation, Prediction, is_number, predictions_by_age
+from sedtool.records import Span
 
-DATA_KEY = "audio"
+DATA_KEY, NAME_COLUMN, START_COLUMN = "audio", "recording", "start"  # in a task's data
 # In a task's meta, beside "recording", "duration_s" and "sha256":
 FOLDER = "folder"  # that the user named and that holds the recording, as a path below the document root
 SPAN = "span_s"  # the onset and offset within the recording, for a task that is only a piece of it
@@ -21,10 +22,14 @@ SOURCE = "sedtool_source"  # a digest of the recording's path on the pushing mac
 OUTDATED = "sedtool_outdated"  # predictions up to this id are for earlier audio, or lack labels
 LEFT_OUT = "sedtool_left_out"  # labels that were found, and that the config lacked
 STALE = "sedtool_stale"  # its link has come to play other audio than it was made for
+PIECE_S = "sedtool_piece_s"  # the length that its recording's pieces were to have
+COLUMNS = "sedtool_columns"  # the fields of its data that push made, and keeps up to date
 
 # The fields to ask the server's listing for. With predictions it takes three times as long.
 LISTED_FIELDS = "id,data,meta,is_labeled,total_predictions,predictions_model_versions"
-DETAILED_FIELDS = f"{LISTED_FIELDS},predictions,total_annotations,cancelled_annotations,draft_exists"
+LISTED_FIELDS += ",total_annotations,cancelled_annotations"
+# The server applies the same list to the fields of each annotation.
+DETAILED_FIELDS = f"{LISTED_FIELDS},predictions,draft_exists,annotations,parent_prediction"
 
 _UNKEYED = "$undefined$"  # a storage sync's key, when the project had no config yet
 _UPLOAD = re.compile(r"/data/upload/\d+/(?:[0-9a-f]{8}-)?([^/?]+)(?:$|\?)")
@@ -42,7 +47,8 @@ class Task:
     id: int = 0
     # From the server's listing:
     is_labeled: bool = False
-    is_worked_on: bool = False  # it has an annotation, a skip or a draft; known with the detailed fields
+    # For each annotation, skip and draft, the prediction that it began from. Drafts show only in the details.
+    parent_ids: tuple[int | None, ...] = ()
     needs_details: bool = False  # `predictions` may lack some, or pass a copy off as its version's own
 
     @classmethod
@@ -66,14 +72,16 @@ class Task:
         """A project may hold anything, so nothing here is refused."""
         data, meta = given["data"], given.get("meta")
         if "predictions" in given:
-            by_age = sorted(given["predictions"], key=lambda prediction: prediction["id"])
-            predictions, needs_details = tuple(map(Prediction.from_json, by_age)), False
+            predictions, needs_details = predictions_by_age(given), False
         else:
             listed = given["predictions_model_versions"] or ""
             versions = sorted({name.strip() for name in listed.split(",")} - {""})
             unlisted = given["total_predictions"] - len(versions)  # each version is listed only once
             predictions = tuple(map(Prediction, versions + versions[:1] * unlisted))
             needs_details = bool(unlisted) or len(listed) >= _LONGEST_VERSION_LIST
+        parent_ids = [annotation.get("parent_prediction") for annotation in given.get("annotations") or ()]
+        counted = (given.get("total_annotations") or 0) + (given.get("cancelled_annotations") or 0)
+        parent_ids += [None] * (max(0, counted - len(parent_ids)) + bool(given.get("draft_exists")))
         return cls(
             str(data.get(data_key) or data.get(_UNKEYED) or ""),
             meta if isinstance(meta, dict) else {},
@@ -81,7 +89,7 @@ class Task:
             other_data=without(data, data_key),
             id=given["id"],
             is_labeled=given["is_labeled"],
-            is_worked_on=any(map(given.get, ("total_annotations", "cancelled_annotations", "draft_exists"))),
+            parent_ids=tuple(parent_ids),
             needs_details=needs_details,
         )
 
@@ -104,9 +112,19 @@ class Task:
         return str(self.meta.get("sha256") or "") or None
 
     @property
-    def span(self) -> tuple[float, ...] | None:
-        span = self.meta.get(SPAN)
-        return tuple(span) if isinstance(span, list) and all(map(is_number, span)) else None
+    def span(self) -> Span | None:
+        match self.meta.get(SPAN):
+            case [start_s, end_s] if is_number(start_s) and is_number(end_s) and 0 <= start_s < end_s:
+                return start_s, end_s
+        return None
+
+    @property
+    def is_piece(self) -> bool:
+        return bool(self.span and self.sha256)
+
+    @property
+    def piece_s(self) -> float | None:
+        return _length_s(self.meta.get(PIECE_S))
 
     @property
     def content(self) -> object:
@@ -115,12 +133,27 @@ class Task:
 
     @property
     def duration_s(self) -> float | None:
-        duration_s = self.meta.get("duration_s")
-        return duration_s if duration_s and is_number(duration_s) and duration_s > 0 else None
+        """Of the whole recording."""
+        return _length_s(self.meta.get("duration_s"))
+
+    @property
+    def audio_s(self) -> float | None:
+        """The length of what the task plays."""
+        if span := self.span:
+            return round(span[1] - span[0], 6)
+        return self.duration_s or next((one.audio_s for one in self.annotations or () if one.audio_s), None)
 
     @property
     def is_stale(self) -> bool:
         return bool(self.meta.get(STALE))
+
+    @property
+    def is_worked_on(self) -> bool:
+        return bool(self.parent_ids)
+
+    def may_refer_to(self, prediction: Prediction) -> bool:
+        """Whether any work on it began from this prediction, or does not say from which."""
+        return prediction.id in self.parent_ids or None in self.parent_ids
 
     def newest(self, version: str) -> Prediction | None:
         return next((one for one in reversed(self.predictions) if one.version == version), None)
@@ -128,6 +161,10 @@ class Task:
 
 def without(given: Json, *names: str) -> Json:
     return {name: value for name, value in given.items() if name not in names}
+
+
+def _length_s(given: Any) -> float | None:
+    return given if is_number(given) and given > 0 else None
 
 
 def _objects(given: Json, name: str) -> list[Json]:

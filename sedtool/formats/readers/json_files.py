@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from sedtool.annotations import Annotations
+from sedtool.annotations import WHOLE_RECORDING, Annotations
 from sedtool.errors import RecordingError, SedtoolError
 from sedtool.formats.json_stream import Json, read_objects
 from sedtool.formats.label_studio.results import is_number
@@ -49,12 +49,16 @@ def _records(path: Path, text: str) -> Iterator[tuple[str, Task | Annotations]]:
 def _detection(given: Json) -> Annotations:
     try:
         events = tuple(map(_event, given["events"]))
+        tags = tuple(map(str, given.get("tags", ())))
+        checked_s = tuple(
+            (float(start), float(end)) for start, end in given.get("checked_s", WHOLE_RECORDING)
+        )
         name = _ODD_BYTE.sub(lambda odd: chr(int(odd[1], 16)), given.get("path") or given["recording"])
     except (KeyError, TypeError, ValueError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise RecordingError(f"it is not a detection as `sedtool detect` writes it ({cause})") from None
     duration_s = given["duration_s"] if is_number(given.get("duration_s")) else None
-    return Annotations(name, events, sha256=given.get("sha256"), duration_s=duration_s)
+    return Annotations(name, events, tags, checked_s, sha256=given.get("sha256"), duration_s=duration_s)
 
 
 def _event(given: Json) -> Event:

@@ -123,11 +123,9 @@ def _sha256(recording: Recording) -> str | None:
 
 
 def _duration_s(recording: Recording) -> float | None:
-    """By decoding, since a header can be wrong."""
-    from sedtool.audio.decode import open_audio
+    from sedtool.audio.decode import decoded_duration_s
 
     try:
-        with open_audio(recording.path) as stream:
-            return sum(map(len, stream.blocks)) / stream.rate_hz
+        return decoded_duration_s(recording.path)
     except RecordingError:
         return None

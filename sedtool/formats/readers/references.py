@@ -136,6 +136,7 @@ def _joined(group: list[Annotations]) -> Annotations:
         events=_union([one.events for one in group]),
         unsure=_union([one.unsure for one in group]),
         hidden=_union([one.hidden for one in group]),
+        tag_spans=_union([one.tag_spans for one in group]),
         tags=tuple(dict.fromkeys(tag for one in group for tag in one.tags)),
         checked_s=tuple(sorted({span for one in group for span in one.checked_s})),
         sha256=next((one.sha256 for one in group if one.sha256), None),

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from sedtool.annotations import SEEN_BESIDE_S, WHOLE_RECORDING, Annotations
@@ -10,15 +10,16 @@ from sedtool.errors import RecordingError, SedtoolError
 from sedtool.formats.label_studio.results import Annotation, Prediction, Region, Result
 from sedtool.formats.label_studio.tasks import REPEATS, Task
 from sedtool.formats.readers.recording_names import path_in_url
+from sedtool.formats.readers.studio_pieces import Piece, placed, rejoined_regions
 from sedtool.messages import warn
 from sedtool.records import Event
 from sedtool.wording import first_few, plural
 
-SNAPSHOT_REMEDY = "An export snapshot with whole predictions holds them all; see docs/label-studio.md"
+PROJECT_REMEDY = "--project, or an export snapshot with whole predictions, has all that the server holds"
 
 _STALE = "left out, since their audio was replaced after they were annotated"
-_UNPREDICTED = f"left out, since the file holds no prediction for them. {SNAPSHOT_REMEDY}"
-_UNSEEN = f"scored by another prediction than the annotator saw, which the file lacks. {SNAPSHOT_REMEDY}"
+_UNPREDICTED = f"left out, since the file holds no prediction for them. {PROJECT_REMEDY}"
+_UNSEEN = f"scored by another prediction than the annotator saw, which the file lacks. {PROJECT_REMEDY}"
 _UNNAMED = "with regions that have no label or no length, which are left out"
 
 
@@ -26,9 +27,14 @@ _UNNAMED = "with regions that have no label or no length, which are left out"
 class Review:
     """An annotation, and the prediction that it began from, if it had one and the export holds it."""
 
-    annotated: Result
+    annotation: Annotation
+    seen: Prediction | None
     proposed: Result | None
     lacks_prediction: bool
+
+    @property
+    def annotated(self) -> Result:
+        return self.annotation.result
 
 
 def read_review(task: Task) -> Review | None:
@@ -39,34 +45,61 @@ def read_review(task: Task) -> Review | None:
     annotation = max(reversed(finished), key=lambda one: (one.is_ground_truth, one.updated_at))
     seen = _seen_prediction(task, annotation)
     had_one = annotation.parent_id is not None or any(r.was_proposed for r in annotation.result.regions)
-    return Review(annotation.result, seen, had_one and seen is None)
+    return Review(annotation, seen, seen.read() if seen else None, had_one and seen is None)
 
 
-def annotations_of(tasks: Mapping[str, Task], source: str, as_predictions: bool) -> list[Annotations]:
+def recording_name(task: Task) -> str:
+    if task.upload_name or task.span:
+        return str(task.meta.get("recording") or task.upload_name or path_in_url(task.url))
+    return path_in_url(task.url)  # also drops a signed URL's key, which must not show in reports
+
+
+def annotations_of(
+    tasks: Mapping[str, Task],
+    source: str,
+    as_predictions: bool,
+    name_of: Callable[[Task], str] = recording_name,
+) -> list[Annotations]:
     """`tasks` are by their place in the file. Tasks from `detect` have only their predictions to give."""
     by_predictions = as_predictions or all(task.annotations is None for task in tasks.values())
-    found, doubts = [], defaultdict(list)
+    found, doubts, pieces = [], defaultdict(list), defaultdict(list)
     for place, task in tasks.items():
         try:
             review = None if by_predictions else read_review(task)
             result, doubt = _predicted(task) if by_predictions else _annotated(task, review)
             if result:
-                annotations = _annotations(task, result)
-                found.append(replace(annotations, hidden=_hidden(task, review)) if review else annotations)
+                annotations = task_annotations(task, result, name_of(task))
+                annotations = replace(annotations, hidden=_hidden(task, review)) if review else annotations
+                if task.span:
+                    pieces[task.sha256 or task.name].append(Piece(task.span, result.regions, annotations))
+                else:
+                    found.append(annotations)
         except RecordingError as error:
             raise SedtoolError(f"{source}, {place}: {error}") from None
         if doubt:
             doubts[doubt].append(place)
         if result and not all(map(_is_event, result.regions)):
             doubts[_UNNAMED].append(place)
-    if not found and _UNPREDICTED in doubts:
-        raise SedtoolError(f"{source} holds no predictions. {SNAPSHOT_REMEDY}")
+    if not (found or pieces) and _UNPREDICTED in doubts:
+        raise SedtoolError(f"{source} holds no predictions. {PROJECT_REMEDY}")
     for doubt, places in doubts.items():
         warn(f"{source}: {plural(len(places), 'task')} ({first_few(places)}) {doubt}")
-    if any(one.tags for one in found) and not any(one.events for one in found):
+    divided = [
+        placed(replace(some[-1].annotations, events=_events(rejoined_regions(some))), some)
+        for some in pieces.values()
+    ]
+    if any(one.tags for one in found) and not any(one.events for one in found + divided):
         # The project has only Choices, so a task with nothing ticked says no more about times than the rest.
-        return [replace(one, checked_s=()) for one in found]
-    return found
+        found = [replace(one, checked_s=()) for one in found]
+    return found + divided
+
+
+def task_annotations(task: Task, result: Result, name: str = "") -> Annotations:
+    """With the task's own times, also if it is a piece. Raises RecordingError."""
+    # Ticks alone do not say when.
+    checked_s = () if result.tags and not result.regions else WHOLE_RECORDING
+    events = _events(result.regions)
+    return Annotations(name, events, result.tags, checked_s, sha256=task.sha256, duration_s=task.duration_s)
 
 
 def _is_event(region: Region) -> bool:
@@ -78,16 +111,16 @@ def _known_predictions(task: Task) -> list[Prediction]:
     return sorted([*embedded, *task.predictions], key=lambda prediction: prediction.id or 0)
 
 
-def _seen_prediction(task: Task, annotation: Annotation) -> Result | None:
+def _seen_prediction(task: Task, annotation: Annotation) -> Prediction | None:
     if annotation.parent_id is not None:
-        return next((p.read() for p in _known_predictions(task) if p.id == annotation.parent_id), None)
-    if annotation.embedded is None:
-        return None
-    # Its parent may have been deleted. The regions' ids then tell whether this is a copy of that one.
-    embedded = annotation.embedded.read()
-    ids = {region.id for region in embedded.regions}
+        return next((p for p in _known_predictions(task) if p.id == annotation.parent_id), None)
+    # Its parent was deleted, or lost with a draft. The regions' ids then tell which one that was.
     kept = {region.id for region in annotation.result.regions if region.was_proposed}
-    return embedded if None in ids or kept <= ids else None
+    for prediction in filter(None, [annotation.embedded, *(task.predictions[::-1] if kept else ())]):
+        ids = {region.id for region in prediction.read().regions}
+        if None in ids or kept <= ids:
+            return prediction
+    return None
 
 
 def _predicted(task: Task) -> tuple[Result | None, str | None]:
@@ -124,7 +157,10 @@ def _hidden(task: Task, review: Review) -> tuple[Event, ...]:
         return ()
     hidden = []
     # The repeats of a region that was given another label may have that one too.
-    for label in sorted(_drawn([*proposed, *(region for region in regions if region.was_proposed)])):
+    shown = [*proposed, *(region for region in regions if region.was_proposed)]
+    # Whoever marked a repeat that was not shown has gone through the recording for its label.
+    more = [one for one in regions if not any(_overlap(one, other) for other in shown)]
+    for label in sorted(_drawn(shown) - _drawn(more)):
         end_s = 0.0
         for onset_s, offset_s in sorted(
             (r.onset_s, r.offset_s) for r in (*proposed, *regions) if label in r.labels
@@ -136,13 +172,17 @@ def _hidden(task: Task, review: Review) -> tuple[Event, ...]:
     return tuple(hidden)
 
 
+def _overlap(one: Region, other: Region) -> bool:
+    return one.labels == other.labels and one.onset_s < other.offset_s and other.onset_s < one.offset_s
+
+
 def _drawn(regions: Iterable[Region]) -> set[str]:
     return {label for region in regions for label in region.labels}
 
 
-def _annotations(task: Task, result: Result) -> Annotations:
+def _events(regions: Iterable[Region]) -> tuple[Event, ...]:
     events = []
-    for region in result.regions:
+    for region in regions:
         if region.offset_s < region.onset_s:
             raise RecordingError(
                 f"a region runs from {region.onset_s} to {region.offset_s} s; give onset < offset"
@@ -151,19 +191,4 @@ def _annotations(task: Task, result: Result) -> Annotations:
             score = 1.0 if region.score is None else min(1.0, max(0.0, region.score))
             span = max(0.0, float(region.onset_s)), float(region.offset_s)
             events += [Event(label, *span, score) for label in region.labels]
-    # Ticks alone do not say when.
-    checked_s = () if result.tags and not result.regions else WHOLE_RECORDING
-    return Annotations(
-        _recording_name(task),
-        tuple(events),
-        result.tags,
-        checked_s,
-        sha256=task.sha256,
-        duration_s=task.duration_s,
-    )
-
-
-def _recording_name(task: Task) -> str:
-    if task.upload_name:
-        return str(task.meta.get("recording") or task.upload_name)
-    return path_in_url(task.url)  # also drops a signed URL's key, which must not show in reports
+    return tuple(events)

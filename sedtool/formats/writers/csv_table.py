@@ -13,8 +13,9 @@ def write(detections: Iterable[Detection], _: AudioUrls) -> Iterator[str]:
     yield delimited([HEADER])
     for detection in detections:
         name = no_formula(detection.recording.name)
-        rows = [
+        rows: list[tuple[object, ...]] = [
             (name, no_formula(event.label), seconds(event.onset_s), seconds(event.offset_s), event.confidence)
             for event in detection.events
         ]
+        rows += [(name, no_formula(tag), "", "", "") for tag in detection.tags]
         yield delimited(rows or [(name, "", "", "", "")])

@@ -14,4 +14,5 @@ def write(detections: Iterable[Detection], _: AudioUrls) -> Iterator[str]:
     for detection in detections:
         name = tab_cell(detection.recording.name)
         rows = [(name, seconds(e.onset_s), seconds(e.offset_s), tab_cell(e.label)) for e in detection.events]
+        rows += [(name, "", "", tab_cell(tag)) for tag in detection.tags]
         yield delimited(rows or [(name, "", "", "")], "\t")

@@ -6,7 +6,7 @@ from sedtool.formats.audio_urls import AudioUrls
 from sedtool.formats.label_studio.results import Prediction, Region, tags_to_json
 from sedtool.formats.label_studio.tasks import FOLDER, REPEATS, Task
 from sedtool.formats.text import to_json
-from sedtool.records import Detection, Recording
+from sedtool.records import Detection, Event, Recording
 from sedtool.store.identity import digest
 
 
@@ -30,19 +30,21 @@ def bare_task(recording: Recording, urls: AudioUrls) -> Task:
 
 def task(detection: Detection, bare: Task, tags: bool = False) -> Task:
     audio, events = detection.audio, detection.events
-    items = []
-    for event in events:
-        name = digest(audio.sha256, event.label, event.onset_s, event.offset_s)[:12]
-        others = "; ".join(f"{other.label} ({other.confidence:.2f})" for other in event.runners_up)
-        span, note = (event.onset_s, event.offset_s), others and f"Or: {others}"
-        items.append(Region(name, (event.label,), *span, event.confidence, note=note).to_json())
-    if tags and events:
-        likeliest_first = sorted(events, key=lambda event: -event.confidence)
-        items.append(tags_to_json(list(dict.fromkeys(event.label for event in likeliest_first))))
+    items = [region_of(event, audio.sha256).to_json() for event in events]
+    likeliest_first = sorted(events if tags else (), key=lambda event: -event.confidence)
+    if ticked := dict.fromkeys([*detection.tags, *(event.label for event in likeliest_first)]):
+        items.append(tags_to_json(list(ticked)))
     version = tagged_version(detection.model_version) if tags else detection.model_version
     prediction = Prediction(version, max((event.confidence for event in events), default=0.0), items)
     meta = {"duration_s": audio.duration_s, "sha256": audio.sha256, REPEATS: detection.repeats_left_out}
     return Task(bare.url, bare.meta | meta, (prediction,))
+
+
+def region_of(event: Event, sha256: str) -> Region:
+    name = digest(sha256, event.label, event.onset_s, event.offset_s)[:12]
+    others = "; ".join(f"{other.label} ({other.confidence:.2f})" for other in event.runners_up)
+    span, note = (event.onset_s, event.offset_s), others and f"Or: {others}"
+    return Region(name, (event.label,), *span, event.confidence, note=note)
 
 
 def tagged_version(model_version: str) -> str:

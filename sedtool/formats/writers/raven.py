@@ -24,4 +24,4 @@ def write(detections: Iterable[Detection], _: AudioUrls) -> Iterator[str]:
             f"{path}\t{seconds(event.onset_s)}\t{tab_cell(event.label)}\t{event.confidence}\n"
             for event in detection.events
         )
-        elapsed_s += detection.audio.duration_s
+        elapsed_s += detection.audio.duration_s or max((e.offset_s for e in detection.events), default=0)

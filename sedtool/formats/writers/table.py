@@ -19,6 +19,8 @@ class Format:
     has_paths: bool = False
     holds_one_recording: bool = False
     has_tags: bool = False
+    has_untimed_labels: bool = True
+    has_checked_spans: bool = False
 
     def write(self, file: BinaryIO, detections: Iterable[Detection], urls: AudioUrls) -> None:
         for text in self.text(detections, urls):
@@ -28,10 +30,10 @@ class Format:
 
 FORMATS = {
     "label-studio": Format(".json", label_studio.write, has_urls=True),
-    "jsonl": Format(".jsonl", jsonl.write, has_paths=True),
+    "jsonl": Format(".jsonl", jsonl.write, has_paths=True, has_checked_spans=True),
     "csv": Format(".csv", csv_table.write),
     "dcase": Format(".tsv", dcase.write),
-    "audacity": Format(".txt", audacity.write, holds_one_recording=True),
-    "raven": Format(".selections.txt", raven.write, has_paths=True),
+    "audacity": Format(".txt", audacity.write, holds_one_recording=True, has_untimed_labels=False),
+    "raven": Format(".selections.txt", raven.write, has_paths=True, has_untimed_labels=False),
 }
 TAGGED_TASKS = Format(".json", partial(label_studio.write, tags=True), has_urls=True, has_tags=True)

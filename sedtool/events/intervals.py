@@ -1,11 +1,21 @@
 """Sets of times or segment numbers, as sorted intervals that do not overlap. The last may be endless."""
 
 import math
-from bisect import bisect_right
-from collections.abc import Iterable
-from typing import TypeAlias
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from typing import Protocol, TypeAlias, TypeVar
 
 Intervals: TypeAlias = list[tuple[float, float]]
+
+
+class _Timed(Protocol):
+    @property
+    def onset_s(self) -> float: ...
+    @property
+    def offset_s(self) -> float: ...
+
+
+_Item = TypeVar("_Item", bound=_Timed)
 
 
 def union(intervals: Iterable[tuple[float, float]]) -> Intervals:
@@ -35,3 +45,13 @@ def difference(ours: Intervals, theirs: Intervals) -> Intervals:
 
 def length(intervals: Intervals) -> float:
     return sum(end - start for start, end in intervals)
+
+
+def overlapping(items: Iterable[_Item], intervals: Sequence[tuple[float, float]]) -> list[list[_Item]]:
+    """For each interval, the events or regions that lie in it, wholly or in part."""
+    starts, ends = [start for start, _ in intervals], [end for _, end in intervals]
+    within: list[list[_Item]] = [[] for _ in intervals]
+    for item in items:
+        for place in range(bisect_right(ends, item.onset_s), bisect_left(starts, item.offset_s)):
+            within[place].append(item)
+    return within
