@@ -116,6 +116,16 @@ SHOWN = [region(1, 2, "rise")]
         ),
         (task("a.wav", [*SHOWN, region(3, 4, "fall", "manual")], SHOWN, {"repeats_left_out": 3}), {"rise"}),
         (task("a.wav", [*SHOWN, region(3, 4, "rise", "manual")], SHOWN, {"repeats_left_out": 3}), set()),
+        (
+            task(
+                "a.wav",
+                [region(1.1, 2, "rise", None)],
+                SHOWN,
+                {"repeats_left_out": 3},
+                parent_prediction=None,
+            ),
+            set(),
+        ),
     ],
 )
 def test_which_tasks_hid_repeats(given, hidden_labels):

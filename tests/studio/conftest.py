@@ -128,6 +128,12 @@ class Site:
         seen = max(task["predictions"], key=lambda one: one["id"])
         return self.annotate(task, **{"result": seen["result"], "parent_prediction": seen["id"]} | fields)
 
+    def colleague(self):
+        """The id of a new user."""
+        organization = self.server.api("GET", "current-user/whoami")["active_organization"]
+        user = {"email": f"{self.folder.name}@example.com", "username": self.folder.name}
+        return self.server.api("POST", "users", user | {"active_organization": organization})["id"]
+
     def pull(self, *options):
         """With no options, as the records of JSON Lines."""
         out = self.sedtool("pull", "--project", self.title, *(options or ["--format", "jsonl"])).out

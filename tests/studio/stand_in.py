@@ -66,6 +66,10 @@ class StandIn:
                 if self.root not in (folder := Path(body["path"])).parents or not folder.is_dir():
                     raise ValueError(f"{folder} must be a subdirectory of {self.root}")
                 return self.add(table, body)
+            case "GET", "current-user/whoami":
+                return {"active_organization": 1}
+            case "POST", "users":
+                return {"id": next(self.ids)}
             case "GET", "ml" | "storages/s3":
                 return []
             case "POST", "projects/N/import":

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.learning.conftest import limit_steps
-from tests.studio.conftest import STARTER, real_only, regions
+from tests.studio.conftest import STARTER, regions
 
 
 def figures(site, *arguments):
@@ -172,11 +172,7 @@ def test_agreement_is_between_people_and_by_their_latest_work(sedtool):
     assert "agreement of 2 annotators on 1 task" in sedtool("evaluate", "-", stdin=given).out
 
 
-@real_only
-def test_the_servers_export_says_who_annotated(site, server):
+def test_the_servers_export_says_who_annotated(site):
     site.pipe([site.task("a.wav", "Dog")])
-    me = server.api("GET", "current-user/whoami")
-    other = {"email": f"{site.folder.name}@example.com", "username": site.folder.name}
-    other = server.api("POST", "users", other | {"active_organization": me["active_organization"]})
-    site.accept(site.tasks[0]), site.accept(site.tasks[0], completed_by=other["id"])
+    site.accept(site.tasks[0]), site.accept(site.tasks[0], completed_by=site.colleague())
     assert figures(site)["agreement"]["f1"]["overlap"] == 1

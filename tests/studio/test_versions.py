@@ -171,8 +171,8 @@ def test_superseded_predictions_go_unless_work_may_refer_to_them(site, server, p
     server.api("PATCH", f"projects/{site.create()}", {"maximum_annotations": 2})
     push("theirs-x", "open"), push("sedtool-1", *names)
     _, finished, half_done, unlinked, draft, _ = site.tasks
-    site.accept(finished), site.accept(finished), site.accept(half_done), site.annotate(unlinked)
-    server.api("PATCH", f"projects/{site.project['id']}", {"maximum_annotations": 2})
+    site.accept(finished), site.accept(finished, completed_by=site.colleague())
+    site.accept(half_done), site.annotate(unlinked)
     server.api("POST", f"tasks/{draft['id']}/drafts", {"result": regions("Cat")})
     work = [(task["annotations"], task["drafts"]) for task in site.tasks]
     push("sedtool-2", *names[:-1]), push("sedtool-3", *names[:-1])

@@ -153,7 +153,9 @@ def _hidden(task: Task, review: Review) -> tuple[Event, ...]:
     proposed = review.proposed.regions if review.proposed else [r for r in regions if r.was_proposed]
     if (repeats := task.meta.get(REPEATS)) is None:  # 0.1.0 did not count them, and showed one of each label
         repeats = "sha256" in task.meta and len(proposed) <= len(_drawn(proposed))
-    if not repeats:
+    ids = {region.id for region in proposed}
+    is_own_work = regions and not any(region.was_proposed or region.id in ids for region in regions)
+    if not repeats or (is_own_work and review.annotation.parent_id is None):
         return ()
     hidden = []
     # The repeats of a region that was given another label may have that one too.
