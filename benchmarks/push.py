@@ -23,7 +23,7 @@ from sedtool.store.identity import sha256_of
 from sedtool.studio.config import labeling_config
 from tests.studio.live_server import live_server
 
-TASKS, REGIONS, ROUNDS = 5000, 10, 3
+TASKS, UPDATED, REGIONS, ROUNDS = 5000, 500, 10, 3
 LEAN_FIELDS = "id,data,meta,predictions_model_versions"
 
 
@@ -109,12 +109,14 @@ def many_tasks(server, work):
     }
     compare("All annotated", [exports] * ROUNDS)
 
+    tasks.write_text(json.dumps(made := made[:UPDATED]))
+    measure([*push, few := server.create("Updated", config), tasks])
     for task in made:
         task["predictions"][0]["model_version"] += "-next"
         del task["predictions"][0]["result"][0]
     tasks.write_text(json.dumps(made))
-    compare("A new model version for each open task, once", [{"push": [*push, ours, tasks]}])
-    assert server.api("GET", "tasks", project=ours, page_size=1)["total_predictions"] == TASKS
+    compare(f"A new model version for {UPDATED:,} open tasks, once", [{"push": [*push, few, tasks]}])
+    assert server.api("GET", "tasks", project=few, page_size=1)["total_predictions"] == UPDATED
 
 
 def hour_in_pieces(server, work):

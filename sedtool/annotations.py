@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from sedtool.errors import SedtoolError
+from sedtool.events.intervals import Timed, union
 from sedtool.messages import warn
-from sedtool.records import Event
+from sedtool.records import Event, Span
 
 Checked = Literal["all", "between"]  # of an annotated recording, or only between its first and last events
 
@@ -99,3 +100,13 @@ class Annotations:
 def labels_of(annotations: Iterable[Annotations]) -> list[str]:
     """Also those of which an annotator was unsure."""
     return sorted({label for one in annotations for label in (*one.labels, *(e.label for e in one.unsure))})
+
+
+def around(events: Iterable[Timed]) -> tuple[Span, ...]:
+    """What whoever checks only these has seen."""
+    return tuple(
+        union(
+            (max(0.0, round(e.onset_s - SEEN_BESIDE_S, 6)), round(e.offset_s + SEEN_BESIDE_S, 6))
+            for e in events
+        )
+    )

@@ -10,6 +10,7 @@ from sedtool.annotations import Checked
 from sedtool.audio.find import find_recordings
 from sedtool.errors import SedtoolError
 from sedtool.events.rule import EventRule, Keep
+from sedtool.learning.augment import Augment
 from sedtool.models.settings import DEFAULT_BASE, Device, ModelSettings, Precision
 from sedtool.records import Detection, Failure
 
@@ -125,6 +126,7 @@ def train(
     columns: Mapping[str, str] | None = None,
     default_label: str | None = None,
     checked: Checked = "all",
+    augment: Augment = "none",
     seed: int = 0,
     device: Device = "auto",
     threads: int | None = None,
@@ -156,6 +158,7 @@ def train(
         rows,
         checked,
         seed,
+        augment=augment,
     )
     recordings, failures = find_recordings(_paths(paths))
     for failure in failures:

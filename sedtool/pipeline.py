@@ -23,6 +23,12 @@ class Pipeline:
         self.scorer = Scorer(model, plain=rule.plain)
         version = digest(EVENTS_REVISION, self.scorer.identity, self.find_events.identity)
         self.model_version = f"sedtool-{model.spec.version_name}-{version[:10]}"
+        trained = model.spec.card.labels if model.spec.card else ()
+        self._bands_hz = {
+            source.label: band_hz
+            for source in self.find_events.sources
+            if trained and (band_hz := trained[source.column].band_hz)
+        }
 
     def __enter__(self) -> Self:
         return self
@@ -48,7 +54,9 @@ class Pipeline:
     def _detect(self, scored: Scored) -> Detection:
         recording, audio, scores = scored
         events, left_out, repeats = self.find_events.find(scores)
-        return Detection(recording, audio, events, self.model_version, scores, left_out, repeats)
+        return Detection(
+            recording, audio, events, self.model_version, scores, left_out, repeats, self._bands_hz
+        )
 
 
 def with_warnings(result: Detection | Failure) -> Detection | Failure:

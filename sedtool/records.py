@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Floats: TypeAlias = "NDArray[np.float32]"
+Numbers: TypeAlias = "NDArray[Any]"  # of any precision
 Levels: TypeAlias = "NDArray[np.uint8]"
 Span: TypeAlias = tuple[float, float]  # a start and an end, in seconds
 Arrays: TypeAlias = "dict[str, NDArray[Any]]"  # a model's outputs by name, with time as the first axis
@@ -21,6 +23,7 @@ Arrays: TypeAlias = "dict[str, NDArray[Any]]"  # a model's outputs by name, with
 LEVEL_BANDS = 64
 LEVEL_FLOOR_DB = -100.0
 LEVEL_STEP_DB = 2 / 3
+LAYER = "layer"  # starts the name of an inner layer's array, which ends in the frames that a row stands for
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +43,12 @@ class Recording:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Samples(Recording):
-    """A recording in memory, which goes wherever a file does. It is never cached."""
+    """A recording in memory, which goes wherever a file does."""
 
     values: Floats = field(repr=False, compare=False)  # frames x channels
     rate_hz: int
     sha256: str
+    is_cached: bool = False  # most are made for one run alone
 
     @classmethod
     def of(cls, values: Floats, rate_hz: int, name: str = "samples") -> Self:
@@ -144,7 +148,10 @@ class Detection:
     scores: Scores | None = field(default=None, repr=False, compare=False)
     repeats_left_out: int = 0  # how many more events `keep="all"` would give
     repeats: Repeats | None = field(default=None, repr=False, compare=False)  # if any were left out
-    # For results that were read from a table or pulled from a project:
+    bands_hz: Mapping[str, tuple[int, int]] = field(
+        default_factory=dict, repr=False, compare=False
+    )  # by label
+    # For results that were read from a table, pulled from a project, or found by a search:
     tags: tuple[str, ...] = ()  # labels without times
     checked_s: tuple[Span, ...] | None = None  # unless all of the recording was
 

@@ -66,8 +66,8 @@ def test_features_are_cached_by_name_and_the_head_turns_them_into_the_scores():
             return result.scores, scorer.ran_on
 
     assert scored()[0].features is None
-    assert scored(with_features=True)[1]
-    scores, ran_on = scored(with_features=True)
+    assert scored(names=("scores", "features"))[1]
+    scores, ran_on = scored(names=("scores", "features"))
     assert ran_on is None
     with torch.inference_mode():
         (values,) = starter.build(STARTER.spec, starter.read(STARTER.spec.weights), CPU).head(

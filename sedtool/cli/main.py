@@ -17,6 +17,7 @@ from sedtool.store.atomic import remove_own_drafts
 # Each is the function of that name in the module of that name.
 COMMANDS = (
     "detect",
+    "find",
     "push",
     "pull",
     "train",

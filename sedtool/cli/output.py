@@ -1,22 +1,26 @@
 """Where results go, and what a file's name asks for."""
 
 import sys
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO
 
 from typer import Option
 
 from sedtool.audio.suffixes import AUDIO_SUFFIXES
-from sedtool.errors import SedtoolError
+from sedtool.cli.report import Report
+from sedtool.errors import RecordingError, SedtoolError
+from sedtool.formats.audio_urls import AudioUrls
 from sedtool.formats.text import encode
 from sedtool.formats.writers.table import FORMATS, Format
+from sedtool.records import Detection, Failure
 from sedtool.store.outputs import Outputs
 
 _ANY_FORMAT = (".bak", ".log", ".new", ".out", ".part", ".temp", ".tmp")
 
 OutputFile = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Default: stdout.")]
+OutDir = Annotated[Path | None, Option(metavar="DIR", help="One file for each recording.")]
 
 
 def file_or_stdout(outputs: Outputs, output: Path | None) -> AbstractContextManager[BinaryIO]:
@@ -65,3 +69,26 @@ def choose_format(name: str | None, output: Path | None, out_dir: Path | None, d
 def require_room(form: Format, recordings: int, out_dir: Path | None) -> None:
     if form.holds_one_recording and recordings > 1 and not out_dir:
         raise SedtoolError("this format holds one recording to a file; use --out-dir DIR")
+
+
+@contextmanager
+def results_writer(
+    form: Format, output: Path | None, out_dir: Path | None, urls: AudioUrls, outputs: Outputs, report: Report
+) -> Iterator[Callable[[Sequence[Detection]], None]]:
+    """For results that all come at the end. A file that cannot be written shows before the work."""
+
+    def write(results: Sequence[Detection]) -> None:
+        require_room(form, len(results), out_dir)
+        if not out_dir:
+            return form.write(file, results, urls)
+        for result in results:
+            try:
+                with outputs.derived(out_dir, result.recording.name + form.suffix) as own:
+                    form.write(own, [result], urls)
+            except RecordingError as error:
+                report.done -= 1
+                report.fail(Failure(result.recording, str(error)))
+        return None
+
+    with file_or_stdout(outputs, output) as file:
+        yield write

@@ -1,7 +1,6 @@
 """sedtool pull"""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -9,13 +8,20 @@ from typer import Option
 from sedtool.cli.options.output import OutputOptions
 from sedtool.cli.options.server import ServerOptions
 from sedtool.cli.options.url import AudioRoot
-from sedtool.cli.output import OutputFile, choose_format, file_or_stdout, format_option, require_room
+from sedtool.cli.output import (
+    OutDir,
+    OutputFile,
+    choose_format,
+    file_or_stdout,
+    format_option,
+    results_writer,
+)
 from sedtool.cli.report import ReportOptions
-from sedtool.errors import RecordingError, SedtoolError
+from sedtool.errors import SedtoolError
 from sedtool.formats.audio_urls import AudioUrls
 from sedtool.formats.writers.table import Format
 from sedtool.messages import warn
-from sedtool.records import Detection, Failure
+from sedtool.records import Detection
 from sedtool.wording import plural, quoted_few
 
 
@@ -24,7 +30,7 @@ def pull(
     project: Annotated[str, Option(metavar="ID|TITLE", help="The Label Studio project.")],
     format_name: Annotated[str | None, format_option("csv")] = None,
     output: OutputFile = None,
-    out_dir: Annotated[Path | None, Option(metavar="DIR", help="One file for each recording.")] = None,
+    out_dir: OutDir = None,
     audio_root: AudioRoot = None,
     server: ServerOptions,
     outputs: OutputOptions,
@@ -51,19 +57,10 @@ def pull(
             file.write(remote.export())
         report.finish(f"exported {remote}")
         return
-    results = job.pull(remote, urls)
-    require_room(form, len(results), out_dir)
-    if not out_dir:
-        with file_or_stdout(outputs, output) as file:
-            form.write(file, results, urls)
-    for result in results:
-        try:
-            if out_dir:
-                with outputs.derived(out_dir, result.recording.name + form.suffix) as file:
-                    form.write(file, [result], urls)
-            report.done += 1
-        except RecordingError as error:
-            report.fail(Failure(result.recording, str(error)))
+    with results_writer(form, output, out_dir, urls, outputs, report) as write:
+        results = job.pull(remote, urls)
+        report.done = len(results)
+        write(results)
     _warn_of_losses(results, form)
     events = sum(len(result.events) for result in results)
     report.finish(f"{plural(events, 'event')} in {plural(len(results), 'annotated recording')}")

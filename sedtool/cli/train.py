@@ -17,6 +17,7 @@ from sedtool.cli.output import print_result
 from sedtool.cli.report import ReportOptions
 from sedtool.cli.stderr import end_progress
 from sedtool.formats.text import one_line
+from sedtool.learning.augment import Augment
 from sedtool.models.catalogue import MODELS
 from sedtool.models.settings import DEFAULT_BASE, ModelSettings
 
@@ -52,6 +53,9 @@ def train(
     checked: Annotated[
         Checked, Option(help="between: in each recording, only from the first annotation to the last.")
     ] = "all",
+    augment: Annotated[
+        Augment, Option(help="Also learn from events that are made from the annotated ones.")
+    ] = "none",
     tables: TableOptions,
     seed: Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same file.")] = 0,
     device: DeviceName = "auto",
@@ -88,6 +92,7 @@ def train(
         checked,
         seed,
         project,
+        augment,
     )
     recordings = Inputs.of(paths, files_from).recordings(report, outputs)
     training = job.train(recordings, teaching, model, output, page, outputs, report.fail)

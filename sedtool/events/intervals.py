@@ -8,14 +8,14 @@ from typing import Protocol, TypeAlias, TypeVar
 Intervals: TypeAlias = list[tuple[float, float]]
 
 
-class _Timed(Protocol):
+class Timed(Protocol):
     @property
     def onset_s(self) -> float: ...
     @property
     def offset_s(self) -> float: ...
 
 
-_Item = TypeVar("_Item", bound=_Timed)
+_Item = TypeVar("_Item", bound=Timed)
 
 
 def union(intervals: Iterable[tuple[float, float]]) -> Intervals:

@@ -11,6 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from sedtool.learning.augment import Augment
+from sedtool.learning.augment.pieces import made_pieces
 from sedtool.learning.folds import FOLDS
 from sedtool.learning.loop import fit
 from sedtool.learning.mixtures import KNOWN, WITHIN, Mixer, noise_powers
@@ -27,6 +29,7 @@ LEAST_STEPS, MOST_STEPS, _STEPS_PER_S = 200, 700, 1.4
 _RATE = 0.007
 _BATCH_FRAMES = 2048
 _MIXTURES_PER_STEP, _SPARE_FRAMES = 1.4, 256
+_MADE_SHARE = 0.3  # of the real mixtures, for each learner
 _LONG_EVENT_S = 1.0
 _EVENT_WEIGHT, _TAG_WEIGHT = 2.0, 0.3
 _VETOED_SHARE, _VETO_MARGIN, _HIGHEST_VETO = 0.05, 1.0, -2.5
@@ -39,13 +42,16 @@ class Recipe:
 
     steps: int
     slice_frames: int
+    augment: Augment
 
     @classmethod
-    def suiting(cls, pieces: Sequence[Piece]) -> Self:
+    def suiting(cls, pieces: Sequence[Piece], augment: Augment) -> Self:
         labelled_s = sum(piece.duration_s for piece in pieces if piece.truth.labels)
         lengths_s = [event.duration_s for piece in pieces for event in piece.truth.events]
         is_long = median(lengths_s or [0]) > _LONG_EVENT_S
-        return cls(min(LEAST_STEPS + round(_STEPS_PER_S * labelled_s), MOST_STEPS), SLICE_FRAMES[is_long])
+        return cls(
+            min(LEAST_STEPS + round(_STEPS_PER_S * labelled_s), MOST_STEPS), SLICE_FRAMES[is_long], augment
+        )
 
 
 def fit_learners(
@@ -61,8 +67,14 @@ def fit_learners(
     rng, frames = np.random.default_rng(seed), recipe.slice_frames
     noises = noise_powers(listener.base.front_end, listener.spec.rate_hz, rng)
     mixer = Mixer(pieces, labels, frames + _SPARE_FRAMES, noises)
-    pool = Pool(mixer, listener, round(_MIXTURES_PER_STEP * recipe.steps), seed, workers)
+    pool, size = Pool(listener, seed, workers), round(_MIXTURES_PER_STEP * recipe.steps)
+    pool.add(mixer, size)
     entries = {fold: among for fold in range(FOLDS) if (among := pool.outside(fold))}
+    for fold, among in entries.items() if recipe.augment != "none" else ():
+        # Each learner gets its own, or events that it is to be checked on would reach it through these.
+        seen = [piece for piece in pieces if piece.fold != fold]
+        if made := list(made_pieces(recipe.augment, seen, np.random.default_rng([seed, fold, 2]))):
+            among += pool.add(Mixer(made, labels, frames + _SPARE_FRAMES, noises), round(_MADE_SHARE * size))
 
     def untrained(among: Sequence[int]) -> Learner:
         sample = pool.batch(among, _SAMPLE_SLICES, frames, rng, device).heard

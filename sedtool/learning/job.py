@@ -60,7 +60,7 @@ def train(
     outputs.refuse_inputs(filter(None, [output, report]))
     labels = untrained_labels(lessons, model.spec, teaching.label_map)
     _warn_of_lone_examples(labels)
-    options = model.spec.name, weights.sha256, model.channel, teaching.seed
+    options = model.spec.name, weights.sha256, model.channel, teaching.seed, teaching.augment
     starts = [(label.name, label.starts_from, label.rule.threshold) for label in labels]
     inputs = digest(TRAINING_REVISION, SCORES_REVISION, options, starts, [one.identity for one in lessons])
     kept = _card_for(inputs, output)
@@ -72,7 +72,7 @@ def train(
         path = obtain(model.spec, weights)
         from sedtool.learning.steps import run_steps
 
-        card = run_steps(lessons, labels, model, path, teaching.seed, inputs, file, page, on_failure)
+        card = run_steps(lessons, labels, model, path, teaching, inputs, file, page, on_failure)
     return Training(output, (kept or card).labels, is_new=not kept)
 
 

@@ -17,6 +17,7 @@ from sedtool.failures import attempt
 from sedtool.formats.readers.columns import Columns
 from sedtool.formats.readers.matching import match_recordings
 from sedtool.formats.readers.references import by_recording, read_references, respell, table_files
+from sedtool.learning.augment import Augment
 from sedtool.learning.clips import holds_clips, labelled_by_folder
 from sedtool.messages import note, warn
 from sedtool.models.card import TrainedLabel
@@ -47,10 +48,12 @@ class Teaching:
     checked: Checked = "all"
     seed: int = 0
     project: "RemoteProject | None" = None  # whose annotations count beside the references
+    augment: Augment = "none"
 
     def __post_init__(self) -> None:
-        if self.checked not in get_args(Checked):
-            raise SedtoolError(f"checked is {self.checked!r}; choose from {', '.join(get_args(Checked))}")
+        for name, choices in (("checked", get_args(Checked)), ("augment", get_args(Augment))):
+            if getattr(self, name) not in choices:
+                raise SedtoolError(f"{name} is {getattr(self, name)!r}; choose from {', '.join(choices)}")
         if self.seed < 0:
             raise SedtoolError(f"seed is {self.seed}; give 0 or more")
 

@@ -3,13 +3,15 @@
 import heapq
 import math
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.random import Generator
 
 from sedtool.annotations import Annotations
 from sedtool.audio.decode import open_recording
@@ -186,3 +188,26 @@ class _Sample:
             replace(piece, weight=max(1.0, commonness / self._first_left_out))
             for _, commonness, piece in sorted(self._heap, reverse=True)
         ]
+
+
+class Placed(NamedTuple):
+    piece: Piece
+    first: int
+    stop: int
+
+
+def events_by_label(pieces: Sequence[Piece], most: int, rng: Generator) -> dict[str, list[Placed]]:
+    """A sample of those with times."""
+    found = defaultdict(list)
+    for piece in pieces:
+        for event in piece.truth.events:
+            first, stop = (
+                round(event.onset_s / FRAME_S),
+                min(round(event.offset_s / FRAME_S), len(piece.mel_power)),
+            )
+            if first < stop and piece.kept_s[0] <= event.onset_s < piece.kept_s[1]:
+                found[event.label].append(Placed(piece, first, stop))
+    return {
+        label: [some[n] for n in sorted(rng.permutation(len(some))[:most])]
+        for label, some in sorted(found.items())
+    }

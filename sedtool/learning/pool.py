@@ -31,15 +31,25 @@ class _Entry(NamedTuple):
 
 
 class Pool:
-    def __init__(self, mixer: Mixer, listener: Listener, size: int, seed: int, workers: Workers) -> None:
+    def __init__(self, listener: Listener, seed: int, workers: Workers) -> None:
+        self._listener, self._seed, self._workers = listener, seed, workers
+        self._entries: list[_Entry] = []
+
+    def add(self, mixer: Mixer, count: int) -> range:
+        """Returns their numbers."""
+
         def entry(number: int) -> _Entry:
-            mel_power, targets, tags, anchor, fold = mixer.mixture(np.random.default_rng([seed, number]))
+            mel_power, targets, tags, anchor, fold = mixer.mixture(
+                np.random.default_rng([self._seed, number])
+            )
             with torch.inference_mode():
-                heard, _ = listener(torch.from_numpy(mel_power))
+                heard, _ = self._listener(torch.from_numpy(mel_power))
             stored = torch.from_numpy((targets * _TARGET_STEPS).round().astype(np.uint8))
             return _Entry(heard.to(torch.device("cpu"), torch.float16), stored, tags, anchor, fold)
 
-        self._entries = list(workers.map(entry, range(size), "mixing examples"))
+        numbers = range(len(self._entries), len(self._entries) + count)
+        self._entries += self._workers.map(entry, numbers, "mixing examples")
+        return numbers
 
     def outside(self, fold: int) -> list[int]:
         return [number for number, entry in enumerate(self._entries) if entry.fold != fold]

@@ -14,11 +14,13 @@ from sedtool.learning.calibration import calibrate
 from sedtool.learning.fitting import Recipe, fit_learners
 from sedtool.learning.folds import in_folds
 from sedtool.learning.held_out import HeldOut
-from sedtool.learning.lessons import ADD_ABSENCE, Lesson
+from sedtool.learning.label_bands import with_bands
+from sedtool.learning.lessons import ADD_ABSENCE, Lesson, Teaching
 from sedtool.learning.pieces import Piece, read_pieces
 from sedtool.learning.workers import Workers
 from sedtool.messages import note, warn
 from sedtool.models.card import Card, TrainedLabel
+from sedtool.models.frontend import level_bands_hz
 from sedtool.models.hearing import Listener
 from sedtool.models.loading import chosen_device, load_on
 from sedtool.models.network import Backend, Base, is_out_of_memory
@@ -36,14 +38,14 @@ def run_steps(
     labels: Sequence[TrainedLabel],
     model: ModelSettings,
     weights: Path,
-    seed: int,
+    teaching: Teaching,
     inputs: str,
     file: BinaryIO | None,
     page: BinaryIO | None,
     on_failure: Callable[[Failure], object],
 ) -> Card:
     spec, backend = model.spec, Backend(chosen_device(model.device), loading_threads=model.thread_count)
-    device = backend.any_shape_device
+    device, seed = backend.any_shape_device, teaching.seed
     with (
         Workers(model.thread_count) as workers,
         torch.backends.cudnn.flags(True, deterministic=True, allow_tf32=False),
@@ -51,10 +53,10 @@ def run_steps(
         base = cast(Base, load_on(spec, weights, backend))
         pieces, is_whole = read_pieces(lessons, model, base.front_end, seed, workers, on_failure)
         inputs = inputs if is_whole else digest(inputs)  # so that the next run tries the rest again
-        labels = _teachable(labels, pieces)
+        labels = with_bands(_teachable(labels, pieces), pieces, level_bands_hz(base.front_end, spec.rate_hz))
         pieces, names = in_folds(pieces), tuple(label.name for label in labels)
         listener = Listener(base, spec, [label.starts_from for label in labels])
-        recipe = Recipe.suiting(pieces)
+        recipe = Recipe.suiting(pieces, teaching.augment)
         note(f"learning {plural(len(labels), 'label')} from {_amount(pieces)} on {backend.device}")
         try:
             learners = fit_learners(pieces, names, listener, recipe, device, seed, workers)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from sedtool.models.card import Figures, TrainedLabel
-from sedtool.wording import quoted_few
+from sedtool.wording import first_few, quoted_few
 
 _GOOD_F1 = 0.6
 _ENOUGH_EXAMPLES = 5
@@ -50,4 +50,6 @@ def remarks(labels: Sequence[TrainedLabel]) -> list[str]:
         ],
         "More examples are needed of {}, best from other recordings.": needing_examples(labels),
     }
-    return [text.format(quoted_few(names, _NAMES_SHOWN)) for text, names in named.items() if names]
+    bands = [f"{label.name!r} {hz[0]:,}-{hz[1]:,} Hz" for label in labels if (hz := label.band_hz)]
+    agreeing = [f"The examples agree in these bands: {first_few(bands, _NAMES_SHOWN)}."] if bands else []
+    return agreeing + [text.format(quoted_few(names, _NAMES_SHOWN)) for text, names in named.items() if names]

@@ -6,25 +6,30 @@ the scores are then the same for any number of threads.
 
 import threading
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import Future
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias, cast
 
 import torch
+from torch import Tensor
 
 from sedtool.errors import RecordingError
-from sedtool.models.frontend import coarse_levels
+from sedtool.models.frontend import coarse_levels, level_bands_hz
 from sedtool.models.loading import load_network
-from sedtool.models.network import is_out_of_memory
+from sedtool.models.network import Base, is_out_of_memory
 from sedtool.models.settings import ModelSettings
 from sedtool.models.spec import ModelSpec
 from sedtool.models.weights import Weights, obtain
 from sedtool.models.windows import Window
-from sedtool.records import Arrays
+from sedtool.records import LAYER, Arrays
 
 _CLIP_S = 10.24  # a batch's size is counted in these
 _CPU_BATCH_CLIPS = 8
 _GPU_BATCH_CLIPS = 32
 _GPU_WORKERS = 2  # one prepares a batch while the other's runs
+_FINE_RANGE, _STEPS_PER_FOLD = 1.0, 24
+
+_Output: TypeAlias = dict[str, tuple[Tensor, int]]  # by name: rows, and how many frames each stands for
 
 
 class _Job(NamedTuple):
@@ -137,20 +142,36 @@ class Batcher:
         self._run(batch[len(batch) // 2 :])
 
     def _score(self, batch: list[_Job]) -> list[Arrays]:
-        mel_powers = [self._mel_power(job.window) for job in batch]
-        gains = (10 ** (job.window.gain_db / 10) for job in batch)
-        features = self._network.features([x * gain for x, gain in zip(mel_powers, gains, strict=True)])
-        scores, results = self._network.head(features), []
-        for job, mel_power, *by_step in zip(batch, mel_powers, features, scores, strict=True):
-            frames, steps = job.window.kept(self._spec.hop_samples), job.window.kept(self._spec.step_samples)
+        """The jobs of one model all ask for the same arrays."""
+        mel_powers, names = [self._mel_power(job.window) for job in batch], batch[0].names
+        heard = [x * 10 ** (job.window.gain_db / 10) for x, job in zip(mel_powers, batch, strict=True)]
+        outputs = map(self._layers, heard) if "layers" in names else self._scores(heard, names)
+        results = []
+        for (window, _, _), mel_power, output in zip(batch, mel_powers, outputs, strict=True):
+            frames = window.kept(self._spec.hop_samples)
             arrays = {"levels": coarse_levels(mel_power[frames.start : frames.stop]).cpu().numpy()}
-            for name, rows in zip(("features", "scores"), by_step, strict=True):
-                if name in job.names:  # clipping lets a last, partial step repeat the one before it
-                    arrays[name] = rows.cpu().numpy().take(steps, axis=0, mode="clip")
+            for name, (rows, row_frames) in output.items():
+                kept = window.kept(row_frames * self._spec.hop_samples)
+                # Clipping lets a last, partial step repeat the one before it.
+                arrays[name] = rows.cpu().numpy().take(kept, axis=0, mode="clip")
+            if "layers" in names and not frames.start:
+                arrays["bands_hz"] = level_bands_hz(self._network.front_end, self._spec.rate_hz)
             results.append(arrays)
         return results
 
-    def _mel_power(self, window: Window) -> torch.Tensor:
+    def _scores(self, mel_powers: list[Tensor], names: tuple[str, ...]) -> Iterator[_Output]:
+        features, step_frames = self._network.features(mel_powers), self._spec.step_frames
+        for by_step in zip(features, self._network.head(features), strict=True):
+            named = zip(("features", "scores"), by_step, strict=True)
+            yield {name: (rows, step_frames) for name, rows in named if name in names}
+
+    def _layers(self, mel_power: Tensor) -> _Output:
+        """A byte for each number, in steps that widen with its size."""
+        layers, _ = cast(Base, self._network).layers(mel_power)
+        packed = {n: (_STEPS_PER_FOLD * (rows / _FINE_RANGE).asinh()).round() for n, rows in layers.items()}
+        return {f"{LAYER}{n}": (rows.clamp(-127, 127).to(torch.int8), n) for n, rows in packed.items()}
+
+    def _mel_power(self, window: Window) -> Tensor:
         """Silence fills a recording up to one step."""
         mel_power = self._network.front_end(torch.from_numpy(window.samples))
         missing = self._spec.step_frames - len(mel_power)

@@ -36,6 +36,7 @@ class TrainedLabel:
     recordings: int = 0
     is_timed: bool = True  # some of its examples have times
     held_out: Figures | None = None
+    band_hz: tuple[int, int] | None = None  # in which its examples agree
 
 
 @dataclass(frozen=True)
@@ -93,16 +94,20 @@ def read_card(path: Path, bases: Mapping[str, ModelSpec]) -> Card:
                 f"{path} was trained on {given['base']!r}, which this sedtool lacks; upgrade it"
             )
         return _checked(Card(**given | {"labels": tuple(map(_label, given["labels"]))}), bases)
-    except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
+    except (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError):
         raise SedtoolError(f"{path} has a damaged header; copy it again, or train it again") from None
 
 
 def _label(given: dict[str, Any]) -> TrainedLabel:
     rule = LearnedRule(**given["rule"] | {"base_labels": tuple(given["rule"]["base_labels"])})
     held_out = Figures(**given["held_out"]) if given["held_out"] else None
-    return replace(
+    label = replace(
         TrainedLabel(**given), starts_from=tuple(given["starts_from"]), rule=rule, held_out=held_out
     )
+    if label.band_hz is None:
+        return label
+    low_hz, high_hz = map(int, label.band_hz)
+    return replace(label, band_hz=(low_hz, high_hz))
 
 
 def _checked(card: Card, bases: Mapping[str, ModelSpec]) -> Card:

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from sedtool.models.spec import ModelSpec
-from sedtool.records import LEVEL_BANDS, LEVEL_FLOOR_DB, LEVEL_STEP_DB
+from sedtool.records import LEVEL_BANDS, LEVEL_FLOOR_DB, LEVEL_STEP_DB, Floats
 
 _CPU_PIECE_FRAMES = 256  # keeps the spectra in the processor's cache
 
@@ -57,3 +58,10 @@ def coarse_levels(mel_power: Tensor) -> Tensor:
         mel_power = functional.adaptive_avg_pool1d(mel_power, LEVEL_BANDS)
     steps = (10 * torch.log10(mel_power) - LEVEL_FLOOR_DB) / LEVEL_STEP_DB
     return steps.round_().clamp_(0, 255).to(torch.uint8)
+
+
+def level_bands_hz(front_end: MelFrontEnd, rate_hz: int) -> Floats:
+    """The lowest and highest frequency that each band of the coarse levels hears."""
+    is_heard = functional.adaptive_avg_pool1d(front_end.filters.cpu(), LEVEL_BANDS).numpy() > 0
+    bins = is_heard.argmax(axis=0), len(is_heard) - 1 - is_heard[::-1].argmax(axis=0)
+    return np.array(np.transpose(bins) * rate_hz / len(front_end.window), np.float32)

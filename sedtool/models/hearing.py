@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sedtool.models.network import Base
+from sedtool.models.network import Base, Layers
 from sedtool.models.spec import ModelSpec
 
 BLOCK_FRAMES = 32  # each layer has a whole number of rows for so many
@@ -42,9 +42,7 @@ class Listener:
         """Also the base's own scores, as steps x labels. The last rows repeat, to fill the blocks."""
         step_frames, mel_power = self.spec.step_frames, mel_power.to(self.base.front_end.window.device)
         frames = BLOCK_FRAMES * (blocks or -(-len(mel_power) // BLOCK_FRAMES))
-        layers, features = self.base.layers(
-            functional.pad(mel_power, (0, 0, 0, max(0, step_frames - len(mel_power))))
-        )
+        layers, features = self.layers(mel_power)
         is_known = self.is_known.to(features.device)
         scores = torch.zeros(1, len(is_known), device=features.device)
         if is_known.any():
@@ -57,6 +55,10 @@ class Listener:
             _filled(levels, frames)[None], floor[None, None], scores.logit(_SURE)[None] * is_known, rows
         )
         return heard, scores
+
+    def layers(self, mel_power: Tensor) -> tuple[Layers, Tensor]:
+        missing = max(0, self.spec.step_frames - len(mel_power))
+        return self.base.layers(functional.pad(mel_power, (0, 0, 0, missing)))
 
 
 def _filled(rows: Tensor, count: int) -> Tensor:

@@ -15,7 +15,7 @@ Device = Literal["auto", "cpu", "cuda", "mps"]
 Precision = Literal["auto", "float32", "bfloat16"]
 
 DEFAULT_MODEL = "panns"
-DEFAULT_BASE = "mn04"  # for training
+DEFAULT_BASE = "mn04"  # for training and search
 MOST_THREADS = 1024
 LARGEST_BATCH = 1024
 

@@ -14,7 +14,7 @@ from sedtool.models.card import Card, read_card
 from sedtool.models.catalogue import MODELS
 from sedtool.models.hearing import BLOCK_FRAMES, Heard, Listener
 from sedtool.models.learner import Learner
-from sedtool.models.network import Backend, State
+from sedtool.models.network import Backend, Layers, State
 from sedtool.models.spec import ModelSpec
 
 _BASE, _LEARNERS = "base.", "learners."
@@ -68,6 +68,9 @@ class Trained:
 
     def head(self, features: Sequence[Tensor]) -> list[Tensor]:
         return list(features)
+
+    def layers(self, mel_power: Tensor) -> tuple[Layers, Tensor]:
+        return self._listener.layers(mel_power)
 
     def _scores(self, mel_power: Tensor) -> Tensor:
         spec = self._listener.spec

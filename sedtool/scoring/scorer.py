@@ -38,6 +38,12 @@ class Scored(NamedTuple):
     scores: Scores
 
 
+class Computed(NamedTuple):
+    recording: Recording
+    audio: AudioFacts
+    arrays: Arrays
+
+
 def scores_of(spec: ModelSpec, arrays: Arrays, duration_s: float) -> Scores:
     values, edges = arrays["scores"][:, : len(spec.labels)], arrays["scores"][:, len(spec.labels) :]
     levels, features = arrays["levels"], arrays.get("features")
@@ -56,12 +62,15 @@ def scores_of(spec: ModelSpec, arrays: Arrays, duration_s: float) -> Scores:
 class Scorer:
     """Loads the model, and torch, only when some recording is not in the cache.
 
-    With `plain`, the model gets the samples as they are in the file.
+    With `plain`, the model gets the samples as they are in the file. `names` are the arrays to make beside
+    the levels: "scores" with or without "features", or else "layers".
     """
 
-    def __init__(self, settings: ModelSettings, *, plain: bool = False, with_features: bool = False) -> None:
+    def __init__(
+        self, settings: ModelSettings, *, plain: bool = False, names: tuple[str, ...] = ("scores",)
+    ) -> None:
         self.settings, self.spec, self._plain = settings, settings.spec, plain
-        self._names = ("scores", "levels", *["features"] * with_features)
+        self._names = (*names, "levels")
         self._weights = identify(self.spec, settings.checkpoint)
         # All that scores depend on, apart from the audio and the rounding of a device or a precision.
         self.identity = digest(SCORES_REVISION, self.spec.name, self._weights.sha256, settings.channel, plain)
@@ -102,6 +111,14 @@ class Scorer:
             return self._batcher
 
     def score(self, recordings: Iterable[Recording]) -> Iterator[Scored | Failure]:
+        return (
+            one
+            if isinstance(one, Failure)
+            else Scored(*one[:2], scores_of(self.spec, one.arrays, one.audio.duration_s))
+            for one in self.compute(recordings)
+        )
+
+    def compute(self, recordings: Iterable[Recording]) -> Iterator[Computed | Failure]:
         """In the order given. For a list, a model that is needed loads in this call, before any result."""
         started = time.time()
         if isinstance(recordings, Sequence):
@@ -118,7 +135,7 @@ class Scorer:
                 raise RecordingError(result.cause)
             yield result.scores
 
-    def _results(self, recordings: Iterable[Recording], started: float) -> Iterator[Scored | Failure]:
+    def _results(self, recordings: Iterable[Recording], started: float) -> Iterator[Computed | Failure]:
         self._runs.add(stopped := threading.Event())
         start = partial(self._start, stopped=stopped)
         for recording, future in in_order(recordings, start, self.settings.thread_count, stopped):
@@ -126,19 +143,21 @@ class Scorer:
                 audio, arrays = future.result()
                 if isinstance(arrays, Stitcher):
                     arrays = arrays.finish()
-                    if self._cache and not isinstance(recording, Samples):
+                    if self._cache and (not isinstance(recording, Samples) or recording.is_cached):
                         self._cache.put(self._key(audio.sha256), audio, arrays, started)
             except Exception as error:
                 yield failure_from(recording, error)
                 continue
-            yield Scored(recording, audio, scores_of(self.spec, arrays, audio.duration_s))
+            yield Computed(recording, audio, arrays)
 
     def _key(self, sha256: str) -> str:
         return digest(self.identity, self._names, self.settings.device, self.settings.precision, sha256)
 
     def _claim(self, recording: Recording, *, read: bool) -> bool:
         """Whether it is cached. Without `read`, only a checksum that is known already counts."""
-        if not self._cache or isinstance(recording, Samples) or not (state := fingerprint(recording.path)):
+        if self._cache and isinstance(recording, Samples):
+            return recording.is_cached and self._cache.claim(self._key(recording.sha256))
+        if not self._cache or not (state := fingerprint(recording.path)):
             return False
         sha256 = (remembered_sha256 if read else known_sha256)(recording.path, state)
         return bool(sha256 and self._cache.claim(self._key(sha256)))
@@ -156,6 +175,12 @@ class Scorer:
     def _start(self, recording: Recording, stopped: threading.Event) -> tuple[AudioFacts, Arrays | Stitcher]:
         """Runs on a decoding thread, and does not wait for the model."""
         if isinstance(recording, Samples):
+            if (
+                self._cache
+                and recording.is_cached
+                and (entry := self._cache.get(self._key(recording.sha256)))
+            ):
+                return entry
             channel = self.settings.channel if recording.values.shape[1] > 1 else None
             return self._decode(recording, recording.sha256, channel, stopped)
         for _ in range(_MOST_READS):

@@ -25,7 +25,7 @@ class Stitcher:
 
     def _join_next(self) -> None:
         arrays = self._windows.popleft().result()
-        if not arrays["scores"].max() <= 1:
+        if "scores" in arrays and not arrays["scores"].max() <= 1:
             raise RecordingError("the model gave scores that are not numbers; try --precision float32")
         try:
             for name, rows in arrays.items():

@@ -10,6 +10,7 @@ from sedtool.formats.label_studio.results import Prediction
 from sedtool.formats.label_studio.tasks import (
     COLUMNS,
     FOLDER,
+    HITS_ONLY,
     LEFT_OUT,
     OUTDATED,
     PUSH_KEY,
@@ -28,6 +29,7 @@ from sedtool.studio.triage import with_columns
 from sedtool.wording import clock_text
 
 _OWN_KEYS = (COLUMNS, PUSH_KEY, SOURCE, OUTDATED, LEFT_OUT, STALE)
+_HIDING_KEYS = (REPEATS, HITS_ONLY)  # what the prediction does not show
 _PLACE_KEYS = ("recording", FOLDER, SOURCE)
 
 
@@ -100,10 +102,10 @@ def is_outdated(task: Task, wanted: Wanted, layout: Layout) -> bool:
     return has_other_audio(task, wanted.task) or any(map(layout.takes, task.meta.get(LEFT_OUT, ())))
 
 
-def has_new_count(task: Task, wanted: Wanted) -> bool:
-    """Of repeats. Work on a task began from the earlier prediction, and a first 0 is not worth a request."""
+def hides_otherwise(task: Task, wanted: Wanted) -> bool:
+    """Than its meta says. Work began from the earlier prediction, and a first 0 is not worth a request."""
     is_open = wanted.result is not None and not task.is_worked_on
-    return is_open and (task.meta.get(REPEATS) or 0) != (wanted.task.meta.get(REPEATS) or 0)
+    return is_open and any((task.meta.get(k) or 0) != (wanted.task.meta.get(k) or 0) for k in _HIDING_KEYS)
 
 
 def _changes(wanted: Wanted, task: Task | None, layout: Layout) -> Iterator[Change]:
@@ -130,9 +132,15 @@ def _changes(wanted: Wanted, task: Task | None, layout: Layout) -> Iterator[Chan
         still_out = [label for label in task.meta.get(LEFT_OUT, ()) if not layout.takes(label)]
         # Its place stays as noted, or naming another folder would cost a request for each task.
         kept = _PLACE_KEYS if task.sha256 and not has_other_audio(task, wanted.task) else ()
-        meta = without(task.meta, LEFT_OUT, STALE) | without(_meta(wanted, layout, still_out), REPEATS, *kept)
-        if has_new_count(task, wanted):
-            meta[REPEATS] = wanted.task.meta.get(REPEATS)
+        meta = without(task.meta, LEFT_OUT, STALE) | without(
+            _meta(wanted, layout, still_out), *_HIDING_KEYS, *kept
+        )
+        if hides_otherwise(task, wanted):
+            meta |= {
+                key: wanted.task.meta.get(key)
+                for key in _HIDING_KEYS
+                if key in task.meta or key in wanted.task.meta
+            }
         if outdated:
             meta[OUTDATED] = max((prediction.id or 0 for prediction in task.predictions), default=0)
         yield Change("update", with_columns(replace(task, meta=meta), wanted, layout), wanted)

@@ -21,7 +21,7 @@ from sedtool.studio.listing import Listing, chunks
 from sedtool.studio.matching import Evidence, displaced_tasks
 from sedtool.studio.memory import Memory
 from sedtool.studio.pieces import Divider
-from sedtool.studio.plan import Change, Plan, has_new_count, is_outdated, plan_tasks
+from sedtool.studio.plan import Change, Plan, hides_otherwise, is_outdated, plan_tasks
 from sedtool.studio.serving import Serving
 from sedtool.studio.settings import PushSettings
 from sedtool.studio.setup import Setup
@@ -144,7 +144,7 @@ class Session:
             task
             for one, task in plan.matches
             if not task.is_labeled
-            and (task.needs_details or is_outdated(task, one, layout) or has_new_count(task, one))
+            and (task.needs_details or is_outdated(task, one, layout) or hides_otherwise(task, one))
         ]
         displaced = [task for c in plan.changes if c.wanted for task in displaced_tasks(c.wanted, index)]
         if self.listing.details(unclear + displaced):

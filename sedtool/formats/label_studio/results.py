@@ -13,6 +13,7 @@ LABELS_NAME = "label"
 TAGS_NAME = "tags"
 # In each item of a prediction that only stands in for another version's: that version.
 COPIED_FROM = "sedtool_copied_from"
+SEARCH_VERSIONS = "sedtool-find-"  # how the model versions of search hits start
 # Regions that come this near a cut from both sides are one event, unless both their ids have this ending.
 CUT_REACH_S, BESIDE_CUT = 0.1, "-whole"
 

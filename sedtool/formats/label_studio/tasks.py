@@ -16,6 +16,7 @@ DATA_KEY, NAME_COLUMN, START_COLUMN = "audio", "recording", "start"  # in a task
 FOLDER = "folder"  # that the user named and that holds the recording, as a path below the document root
 SPAN = "span_s"  # the onset and offset within the recording, for a task that is only a piece of it
 REPEATS = "repeats_left_out"  # how many events its prediction hides; unknown where absent or null
+HITS_ONLY = "hits_only"  # its prediction holds a search's few hits, and says nothing of the rest
 # What push notes in a task's meta. Projects keep these, so their meanings must not change.
 PUSH_KEY = "sedtool_key"  # only on tasks that push made: a digest of the link, or of an upload's path
 SOURCE = "sedtool_source"  # a digest of the recording's path on the pushing machine, unless the link gives it

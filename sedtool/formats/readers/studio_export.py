@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from sedtool.annotations import SEEN_BESIDE_S, WHOLE_RECORDING, Annotations
+from sedtool.annotations import SEEN_BESIDE_S, WHOLE_RECORDING, Annotations, around
 from sedtool.errors import RecordingError, SedtoolError
-from sedtool.formats.label_studio.results import Annotation, Prediction, Region, Result
-from sedtool.formats.label_studio.tasks import REPEATS, Task
+from sedtool.formats.label_studio.results import SEARCH_VERSIONS, Annotation, Prediction, Region, Result
+from sedtool.formats.label_studio.tasks import HITS_ONLY, REPEATS, Task
 from sedtool.formats.readers.recording_names import path_in_url
 from sedtool.formats.readers.studio_pieces import Piece, placed, rejoined_regions
 from sedtool.messages import warn
@@ -70,6 +70,11 @@ def annotations_of(
             if result:
                 annotations = task_annotations(task, result, name_of(task))
                 annotations = replace(annotations, hidden=_hidden(task, review)) if review else annotations
+                if _holds_hits(task, review):
+                    proposed = review.proposed.regions if review and review.proposed else ()
+                    if not (checked_s := around([*proposed, *result.regions])):
+                        continue
+                    annotations = replace(annotations, checked_s=checked_s)
                 if task.span:
                     pieces[task.sha256 or task.name].append(Piece(task.span, result.regions, annotations))
                 else:
@@ -143,6 +148,13 @@ def _annotated(task: Task, review: Review | None) -> tuple[Result | None, str | 
     # --tags ticks each label that it draws. Deleting those regions rejects the label, and leaves the tick.
     rejected = (_drawn(proposed.regions) - _drawn(result.regions)).intersection(proposed.tags)
     return result._replace(tags=tuple(tag for tag in result.tags if tag not in rejected)), None
+
+
+def _holds_hits(task: Task, review: Review | None) -> bool:
+    seen = review.seen if review else None
+    return bool(
+        task.meta.get(HITS_ONLY) or (seen and (seen.copied_from or seen.version).startswith(SEARCH_VERSIONS))
+    )
 
 
 def _hidden(task: Task, review: Review) -> tuple[Event, ...]:

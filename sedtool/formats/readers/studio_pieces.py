@@ -51,7 +51,7 @@ def placed(whole: Annotations, pieces: Sequence[Piece]) -> Annotations:
                 onset_s, offset_s = _within(event.onset_s, event.offset_s, span)
                 yield from [Event(event.label, onset_s, offset_s)] if onset_s < offset_s else ()
 
-    checked_s = tuple(union(piece.span for piece in pieces if piece.annotations.checked_s))
+    checked_s = tuple(union(_within(*part, span) for span, _, one in pieces for part in one.checked_s))
     ticked = sorted((span, tag) for span, _, annotations in pieces for tag in annotations.tags)
     return replace(
         whole,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from sedtool.formats.audio_urls import AudioUrls
 from sedtool.formats.label_studio.results import Prediction, Region, tags_to_json
-from sedtool.formats.label_studio.tasks import FOLDER, REPEATS, Task
+from sedtool.formats.label_studio.tasks import FOLDER, HITS_ONLY, REPEATS, Task
 from sedtool.formats.text import to_json
 from sedtool.records import Detection, Event, Recording
 from sedtool.store.identity import digest
@@ -37,6 +37,7 @@ def task(detection: Detection, bare: Task, tags: bool = False) -> Task:
     version = tagged_version(detection.model_version) if tags else detection.model_version
     prediction = Prediction(version, max((event.confidence for event in events), default=0.0), items)
     meta = {"duration_s": audio.duration_s, "sha256": audio.sha256, REPEATS: detection.repeats_left_out}
+    meta |= {HITS_ONLY: True} if detection.checked_s else {}
     return Task(bare.url, bare.meta | meta, (prediction,))
 
 
