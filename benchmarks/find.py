@@ -92,8 +92,9 @@ def cost(scratch: Path) -> None:
         costs["other examples"] = measure([*find, finches / f"syl_{number}"])
         costs["9 labels"] = measure([*find, finches])
         costs["detect"] = measure([*SEDTOOL, "detect", audio, *MN04])
+        hourly_mb = cached / 1e6 / sum(durations_s) * 3600
         show(
-            f"{len(durations_s)} x {durations_s[0]} s; {cached / 1e6 / sum(durations_s) * 3600:.0f} MB an hour",
+            f"{len(durations_s)} x {durations_s[0]} s; the cache takes {hourly_mb:.0f} MB an hour",
             costs,
         )
         shutil.rmtree(audio), shutil.rmtree(scratch / "cache")

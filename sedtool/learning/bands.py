@@ -5,17 +5,17 @@ from numpy.typing import NDArray
 
 from sedtool.records import Numbers
 
-LEAST_AGREEMENT, LEAST_EXCESS = 0.4, 0.3  # as shares of the best band's
-BLUR_BANDS = 1.5  # examples differ a little in pitch
+_LEAST_AGREEMENT, _LEAST_EXCESS = 0.4, 0.3  # as shares of the best band's
+_BLUR_BANDS = 1.5  # examples differ a little in pitch
 
 
 def agreeing_bands(excess: Numbers) -> NDArray[np.bool]:
     """From examples x steps x bands, of levels above the background. The steps begin and end outside them."""
     apart = np.subtract.outer(*[np.arange(excess.shape[2])] * 2)
-    blur = np.exp(-0.5 * (apart / BLUR_BANDS) ** 2)
+    blur = np.exp(-0.5 * (apart / _BLUR_BANDS) ** 2)
     excess, count = excess @ (blur / blur.sum(axis=0)), len(excess)
     strength = np.ptp(excess.mean(axis=0), axis=0)
-    kept: NDArray[np.bool] = strength >= LEAST_EXCESS * strength.max()
+    kept: NDArray[np.bool] = strength >= _LEAST_EXCESS * strength.max()
     if count > 1:
         centred = excess - excess.mean(axis=1, keepdims=True)
         units = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-6)
@@ -24,7 +24,7 @@ def agreeing_bands(excess: Numbers) -> NDArray[np.bool]:
             count**2 - count
         )
         if (best := agreement[kept].max()) > 0:
-            kept &= agreement >= LEAST_AGREEMENT * best
+            kept &= agreement >= _LEAST_AGREEMENT * best
     return kept
 
 

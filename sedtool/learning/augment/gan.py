@@ -13,10 +13,11 @@ from sedtool.learning.augment.pieces import Made, Series
 from sedtool.learning.warping import stretched
 from sedtool.records import Numbers
 
-_STEPS, _BANDS = 16, 32  # what it draws
-_NOISE, _HIDDEN, _BATCH, _ROUNDS, _RATE = 16, 96, 32, 400, 0.002
-_BLUR = 0.3  # noise on all that the critic sees, which could otherwise learn a few events by heart
-_FEWEST_EVENTS, _LEAST_OVERLAP = 3, 0.5
+_STEPS, _BANDS, _COMPONENTS = 16, 32, 8  # what it draws
+_NOISE, _HIDDEN, _BATCH, _ROUNDS = 16, 96, 64, 600
+_RATE, _CRITIC_RATE = 0.0005, 0.004
+_BLUR = 0.5  # noise on all that the critic sees, which could otherwise learn a few events by heart
+_FEWEST_EVENTS, _LEAST_OVERLAP = 3, 0.4
 
 
 def make(series: Series, count: int, rng: Generator) -> Iterator[Made]:
@@ -47,17 +48,24 @@ def overlap(real: Numbers, made: Numbers) -> float:
 
 
 def _drawn(by_label: list[Tensor], count: int) -> list[Numbers]:
-    """It learns how each label's events differ from their mean."""
+    """It draws a label's principal components. Drawing each number alone, it collapses to one event."""
     means = [events.mean(dim=0) for events in by_label]
-    spreads = [(events - mean).std() + 1e-3 for events, mean in zip(by_label, means, strict=True)]
-    real = torch.cat([(x - mean) / spread for x, mean, spread in zip(by_label, means, spreads, strict=True)])
+    real, axes = torch.zeros(0, _COMPONENTS), []
+    for events, mean in zip(by_label, means, strict=True):
+        shares, sizes, directions = torch.linalg.svd(events - mean, full_matrices=False)
+        missing, scale = _COMPONENTS - len(sizes), len(events) ** 0.5
+        real = torch.cat([real, functional.pad(shares * scale, (0, missing))])
+        axes.append(functional.pad(directions * sizes[:, None] / scale, (0, 0, 0, missing)))
     labels = torch.eye(len(by_label))
     own = labels.repeat_interleave(torch.tensor(list(map(len, by_label))), dim=0)
     generator, critic = (
         _network(_NOISE + len(labels), real.shape[1]),
         _network(real.shape[1] + len(labels), 1),
     )
-    optimisers = [torch.optim.Adam(one.parameters(), _RATE, betas=(0.5, 0.99)) for one in (critic, generator)]
+    optimisers = [
+        torch.optim.Adam(one.parameters(), rate, betas=(0.5, 0.99))
+        for one, rate in ((critic, _CRITIC_RATE), (generator, _RATE))
+    ]
 
     def draw(wanted: Tensor) -> Tensor:
         return cast(Tensor, generator(torch.hstack([torch.randn(len(wanted), _NOISE), wanted])))
@@ -80,8 +88,8 @@ def _drawn(by_label: list[Tensor], count: int) -> list[Numbers]:
             optimiser.step()
     with torch.no_grad():
         return [
-            (draw(label.expand(count, -1)) * spread + mean).numpy()
-            for label, mean, spread in zip(labels, means, spreads, strict=True)
+            (draw(label.expand(count, -1)) @ own_axes + mean).numpy()
+            for label, mean, own_axes in zip(labels, means, axes, strict=True)
         ]
 
 

@@ -17,16 +17,16 @@ from sedtool.records import LEVEL_STEP_DB, Numbers
 
 USUAL_ROWS = EXCERPT_ROWS / (2 * REACH)
 USUAL_SPAN = np.array([EXCERPT_ROWS - USUAL_ROWS, EXCERPT_ROWS + USUAL_ROWS], np.float32) / 2
-STEPS, SEGMENTS = 12, 6  # of an event, as it is aligned and as it is then compared
+_STEPS, SEGMENTS = 12, 6  # of an event, as it is aligned and as it is then compared
 
 # Chosen on the annotated sets' train and tune splits; see docs/find.md.
-BAND = 2
-WEIGHTS = (1.0, 1.0, 0.5)
-NEAREST_SHARE = 0.4  # of a likeness: to the nearest example, and not to the barycentre
-SHRINKAGE = 3.0
-LEAST_BANDS, SPARE_BANDS = 20, 3
-UNLIKE_COST = 2.0
-CLEAR_DB = 18
+_BAND = 2
+_WEIGHTS = (1.0, 1.0, 0.5)
+_NEAREST_SHARE = 0.4  # of a likeness: to the nearest example, and not to the barycentre
+_SHRINKAGE = 3.0
+_LEAST_BANDS, _SPARE_BANDS = 20, 3
+_UNLIKE_COST = 2.0
+_CLEAR_DB = 18
 _MOST_EXAMPLES = 32  # that stand for themselves, and not only in the barycentre
 
 
@@ -72,7 +72,7 @@ class Lens:
         spreads = shapes.std(axis=0) + 1
         standard = (shapes - shapes.mean(axis=0)) / spreads
         variances, axes = np.linalg.eigh(standard.T @ standard / len(standard))
-        whitening = axes / np.sqrt(variances + SHRINKAGE) / spreads[:, None]
+        whitening = axes / np.sqrt(variances + _SHRINKAGE) / spreads[:, None]
         scales = 1 / (usual.layers.std(axis=0) + 1)
         return cls(bands, layer_sizes, usual.layers.mean(axis=0), scales, shapes.mean(axis=0), whitening)
 
@@ -97,10 +97,10 @@ class Query:
         self, like: Excerpts, unlike: Excerpts | None, usual: Excerpts, layer_sizes: tuple[int, ...]
     ) -> None:
         self.own_bands = agreeing_bands(excess := excess_around(like))
-        is_clear = excess.mean(axis=0).max() * LEVEL_STEP_DB >= CLEAR_DB
+        is_clear = excess.mean(axis=0).max() * LEVEL_STEP_DB >= _CLEAR_DB
         self.lens = lens = Lens.of(_with_neighbours(self.own_bands | (not is_clear)), usual, layer_sizes)
         levels, floors = like.levels[..., lens.bands], like.floors[..., lens.bands]
-        self._timing = barycentre(_contours(steps_of(levels, USUAL_SPAN, STEPS), floors), BAND)
+        self._timing = barycentre(_contours(steps_of(levels, USUAL_SPAN, _STEPS), floors), _BAND)
         views = self._views(like, USUAL_SPAN)
         self.centre = Views(*(view.mean(axis=0) for view in views))
         self._like = Views(*(view[:: -(-len(view) // _MOST_EXAMPLES)] for view in views))
@@ -110,24 +110,23 @@ class Query:
             (view @ unit(centre)).std()
             for view, centre in zip(self._views(usual, USUAL_SPAN), self.centre, strict=True)
         ]
-        weights = np.array(WEIGHTS, np.float32) / (np.array(spreads, np.float32) + 0.02)
+        weights = np.array(_WEIGHTS, np.float32) / (np.array(spreads, np.float32) + 0.02)
         self.weights = weights / weights.sum()
 
     def shape_likeness(self, levels: Numbers, floors: Numbers, spans: Numbers) -> Numbers:
         """Without warping, which makes it quick enough to try many spans. The levels are in its bands."""
         whitened, excess = self.lens.shapes(steps_of(levels, spans, SEGMENTS), floors)
-        return self.weights[1] * whitened @ unit(self.centre.whitened) + self.weights[2] * excess @ unit(
-            self.centre.excess
-        )
+        fits = whitened @ unit(self.centre.whitened), excess @ unit(self.centre.excess)
+        return np.tensordot(self.weights[1:], fits, 1)
 
     def likeness(self, excerpts: Excerpts, spans: Numbers) -> Numbers:
         """Up to 1."""
         views = self._views(excerpts, spans)
         nearest = self._to_each(views, self._like).max(axis=1)
         to_centre = self._to_each(views, Views(*(unit(view)[None] for view in self.centre)))[:, 0]
-        likeness: Numbers = NEAREST_SHARE * nearest + (1 - NEAREST_SHARE) * to_centre
+        likeness: Numbers = _NEAREST_SHARE * nearest + (1 - _NEAREST_SHARE) * to_centre
         if self._unlike:
-            likeness -= UNLIKE_COST * (self._to_each(views, self._unlike).max(axis=1) - nearest).clip(0)
+            likeness -= _UNLIKE_COST * (self._to_each(views, self._unlike).max(axis=1) - nearest).clip(0)
         return likeness
 
     def _to_each(self, views: Views, examples: Views) -> Numbers:
@@ -138,8 +137,8 @@ class Query:
     def _views(self, excerpts: Excerpts, spans: Numbers) -> Views:
         """Warped to the timing of the examples' barycentre."""
         levels, floors = excerpts.levels[..., self.lens.bands], excerpts.floors[..., self.lens.bands]
-        steps = steps_of(levels, spans, STEPS)
-        steps = warped(steps, align(_contours(steps, floors), self._timing, BAND).paths)
+        steps = steps_of(levels, spans, _STEPS)
+        steps = warped(steps, align(_contours(steps, floors), self._timing, _BAND).paths)
         return Views(self.lens.layers(excerpts.layers), *self.lens.shapes(stretched(steps, SEGMENTS), floors))
 
 
@@ -156,4 +155,4 @@ def _contours(steps: Numbers, floors: Numbers) -> Numbers:
 def _with_neighbours(kept: NDArray[np.bool]) -> NDArray[np.intp]:
     """A shape needs some quiet bands beside its own."""
     distances = np.abs(np.arange(len(kept))[:, None] - np.flatnonzero(kept)).min(axis=1)
-    return np.flatnonzero(distances <= max(SPARE_BANDS, np.sort(distances)[LEAST_BANDS - 1]))
+    return np.flatnonzero(distances <= max(_SPARE_BANDS, np.sort(distances)[_LEAST_BANDS - 1]))

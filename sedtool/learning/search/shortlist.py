@@ -10,9 +10,9 @@ from sedtool.learning.search.scan import scan
 from sedtool.learning.search.stretches import EXCERPT_ROWS, Excerpts, Stretch, joined
 from sedtool.records import Numbers
 
-PLACES_PER_HIT, SPARE_PLACES = 4, 200
-CONTRAST, LENGTH_COST = 0.1, 0.08
-MOVES = (-3, -2, -1, 1, 2, 3)
+_PLACES_PER_HIT, _SPARE_PLACES = 4, 200
+_CONTRAST, _LENGTH_COST = 0.1, 0.08
+_MOVES = (-3, -2, -1, 1, 2, 3)
 _SHORTEST, _LONGEST = 0.4, 2.5  # in usual lengths
 _MOST_OVERLAP = 0.2  # of the shorter of two hits
 _PLACES_AT_ONCE = 256
@@ -35,7 +35,7 @@ class _Place(NamedTuple):
 class Shortlist:
     def __init__(self, query: Query, usual_frames: float, top: int) -> None:
         self.query, self._usual_frames, self._top = query, usual_frames, top
-        self._size, self._least = PLACES_PER_HIT * top + SPARE_PLACES, -np.inf
+        self._size, self._least = _PLACES_PER_HIT * top + _SPARE_PLACES, -np.inf
         self._places: list[_Place] = []
 
     def add(self, recording: int, stretch: Stretch) -> None:
@@ -101,13 +101,13 @@ def _fitted_spans(excerpts: Excerpts, query: Query) -> Numbers:
             for edge in (0, 1)
         )
         share = np.diff(tried)[..., 0] / USUAL_ROWS
-        fit = query.shape_likeness(levels, floors, tried) + CONTRAST * (rise - fall) / scale
-        return np.asarray(fit - LENGTH_COST * np.log(share) ** 2)
+        fit = query.shape_likeness(levels, floors, tried) + _CONTRAST * (rise - fall) / scale
+        return np.asarray(fit - _LENGTH_COST * np.log(share) ** 2)
 
     for step in (beside, beside / 2.5):
         for edge in (0, 1):
-            tried = np.repeat(spans[:, None], len(MOVES) + 1, axis=1)
-            tried[:, 1:, edge] += np.multiply(MOVES, step)
+            tried = np.repeat(spans[:, None], len(_MOVES) + 1, axis=1)
+            tried[:, 1:, edge] += np.multiply(_MOVES, step)
             direction = 1 if edge else -1
             lengths = np.diff(tried)[..., 0].clip(_SHORTEST * USUAL_ROWS, _LONGEST * USUAL_ROWS)
             tried[..., edge] = (tried[..., 1 - edge] + direction * lengths).clip(0, EXCERPT_ROWS)

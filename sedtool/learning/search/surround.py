@@ -6,8 +6,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from sedtool.learning.search.stretches import FRAME_S
 from sedtool.records import Levels, Numbers, Span
 
-SURROUND_S = 0.96
-OWN_SHARE, OWN_LIFT = 0.3, 4
+_SURROUND_S = 0.96
+_OWN_SHARE, _OWN_LIFT = 0.3, 4
 _WINDOW_S, _FADE_S = 0.008, 0.004
 _WIDEST_SOUND_BANDS = 21
 _WIDEST_SOUND_HZ = 4000  # a steady peak that is narrower than this is the sound, and not its background
@@ -18,7 +18,7 @@ _LEAST_PEAK_DB, _SOUND_SHARE, _LONGEST_PAUSE_S, _LEAST_QUIET_S, _MOST_SOUND_SHAR
 
 def surrounded(clip: Numbers, rate_hz: int) -> tuple[Numbers, Span]:
     """The clip with noise like its own background before and after it, and where its sound then lies."""
-    size, margin = round(_WINDOW_S * rate_hz), round(SURROUND_S * rate_hz)
+    size, margin = round(_WINDOW_S * rate_hz), round(_SURROUND_S * rate_hz)
     frames = sliding_window_view(np.pad(clip, (0, max(0, size - len(clip)))), size)[:: size // 2]
     window = np.hanning(size)
     power = np.abs(np.fft.rfft(frames * window)) ** 2 / np.square(window).sum()
@@ -30,16 +30,16 @@ def surrounded(clip: Numbers, rate_hz: int) -> tuple[Numbers, Span]:
     fade = np.minimum(1, np.minimum(places := np.arange(len(clip)), places[::-1]) / (_FADE_S * rate_hz))
     samples[margin:-margin] += fade * (clip - samples[margin:-margin])
     start_s, end_s = _sound(power / np.exp(quiet), len(clip) / rate_hz)
-    return samples, (SURROUND_S + start_s, SURROUND_S + end_s)
+    return samples, (_SURROUND_S + start_s, _SURROUND_S + end_s)
 
 
 def with_own_floor(levels: Levels, usual_floor: Numbers) -> Levels:
     """A surrounded clip's levels, with its own background in place of the noise, which is rougher."""
-    first = round(SURROUND_S / FRAME_S)
+    first = round(_SURROUND_S / FRAME_S)
     stop = max(first + 1, len(levels) - first)
-    quiet = np.quantile(levels[first:stop], OWN_SHARE, axis=0) - usual_floor
+    quiet = np.quantile(levels[first:stop], _OWN_SHARE, axis=0) - usual_floor
     floor = np.minimum(
-        usual_floor + _opened(quiet, _WIDEST_SOUND_BANDS // 2) + OWN_LIFT,
+        usual_floor + _opened(quiet, _WIDEST_SOUND_BANDS // 2) + _OWN_LIFT,
         np.median(levels[first:stop], axis=0),
     )
     evened = np.tile(floor.round().clip(0, 255).astype(np.uint8), (len(levels), 1))
