@@ -7,7 +7,7 @@ import pytest
 
 from sedtool import audioset
 from tests.learning.conftest import STORED
-from tests.studio.conftest import PREDICTIONS, labels_in, real_only, regions
+from tests.studio.conftest import PREDICTIONS, STARTER, labels_in, real_only, regions
 from tests.studio.proxy import Reply
 
 
@@ -202,3 +202,14 @@ def test_a_prediction_that_is_accepted_during_the_run_stays(site, proxy):
     site.pipe([site.task("a.wav", "Dog", version="sedtool-2")])
     assert site.tasks[0]["annotations"][0]["parent_prediction"] == before["predictions"][0]["id"]
     assert site.counts == [2]
+
+
+def test_a_task_says_that_it_holds_only_hits_until_a_model_has_been_through_it(site):
+    site.add("a.ogg", "street.ogg")
+    hits = site.sedtool(
+        "find", site.folder, "--like", site.add("b.flac", "breaking_glass.flac"), *STARTER, "--top", 1
+    )
+    site.pipe(hits.out, "--add-label", "Glass")
+    assert [task["meta"]["hits_only"] for task in site.tasks] == [True]
+    site.push()
+    assert not any(task["meta"].get("hits_only") for task in site.tasks) and site.counts == [1, 1]

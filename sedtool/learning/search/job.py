@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
+from operator import attrgetter
 from statistics import median
 
 import numpy as np
@@ -75,29 +76,28 @@ def find(
     bands_hz = {
         label: band_range_hz(one.query.own_bands, sample.bands_hz) for label, one in shortlists.items()
     }
-    events, facts = defaultdict(list), list(searched.items())
+    name = f"{SEARCH_VERSIONS}{name_part('-'.join(shortlists))}-{version}"
+    events = _events(shortlists, list(searched.items()))
+    return [
+        Detection(one, searched[one], events[one], name, checked_s=around(events[one]), bands_hz=bands_hz)
+        for one in recordings
+        if one in events
+    ]
+
+
+def _events(
+    shortlists: Mapping[str, Shortlist], searched: Sequence[tuple[Recording, AudioFacts]]
+) -> dict[Recording, tuple[Event, ...]]:
+    events = defaultdict(list)
     for label, shortlist in shortlists.items():
         for number, start, end, likeness in shortlist.hits():
-            recording, audio = facts[number]
-            onset_s, offset_s = (
-                max(0, round(start * FRAME_S, 3)),
-                min(round(end * FRAME_S, 3), audio.duration_s),
-            )
-            if onset_s < offset_s:
+            recording, audio = searched[number]
+            onset_s = max(0.0, round(start * FRAME_S, 3))
+            if onset_s < (offset_s := min(round(end * FRAME_S, 3), audio.duration_s)):
                 similarity = round(min(max(0.0, likeness), 1), CONFIDENCE_DECIMALS)
                 events[recording].append(Event(label, onset_s, offset_s, similarity))
-    return [
-        Detection(
-            recording,
-            searched[recording],
-            tuple(sorted(events[recording], key=lambda event: (event.onset_s, event.offset_s, event.label))),
-            f"{SEARCH_VERSIONS}{name_part('-'.join(shortlists))}-{version}",
-            checked_s=around(events[recording]),
-            bands_hz=bands_hz,
-        )
-        for recording in recordings
-        if recording in events
-    ]
+    in_order = attrgetter("onset_s", "offset_s", "label")
+    return {recording: tuple(sorted(some, key=in_order)) for recording, some in events.items()}
 
 
 def _good(
@@ -126,7 +126,7 @@ def _excerpts(
         for recording, span in some:
             wanted[recording].append((label, span))
     at_hand = [one for one in known if one.recording in wanted]
-    others = [recording for recording in wanted if recording not in {one.recording for one in at_hand}]
+    others = sorted(wanted.keys() - {one.recording for one in at_hand}, key=attrgetter("path"))
     found = defaultdict(list)
     for result in chain(at_hand, scorer.compute(others)):
         if isinstance(result, Failure):
@@ -144,8 +144,7 @@ def _excerpts(
             stretch = stretch_of(arrays, nearby, frames)
             excerpt = stretch.excerpts(np.array([start - stretch.first]), np.array([frames]))
             found[label].append(((audio.sha256, start_s, end_s), excerpt))
-    ordered = {
-        label: sorted(found[label], key=lambda one: one[0]) for label in heard
-    }  # names must not matter
+    # By their content, so that their names do not matter.
+    ordered = {label: sorted(found[label], key=lambda one: one[0]) for label in heard}
     identity = digest([(label, [key for key, _ in some]) for label, some in ordered.items()])
     return {label: joined([excerpt for _, excerpt in some]) for label, some in ordered.items()}, identity

@@ -20,13 +20,13 @@ USUAL_SPAN = np.array([EXCERPT_ROWS - USUAL_ROWS, EXCERPT_ROWS + USUAL_ROWS], np
 _STEPS, SEGMENTS = 12, 6  # of an event, as it is aligned and as it is then compared
 
 # Chosen on the annotated sets' train and tune splits; see docs/find.md.
-_BAND = 2
-_WEIGHTS = (1.0, 1.0, 0.5)
+_BAND = 2  # the most steps by which warping moves one
+_WEIGHTS = (1.0, 1.0, 0.5)  # of the views
 _NEAREST_SHARE = 0.4  # of a likeness: to the nearest example, and not to the barycentre
-_SHRINKAGE = 3.0
+_SHRINKAGE = 3.0  # only directions that vary more than this are whitened away
 _LEAST_BANDS, _SPARE_BANDS = 20, 3
-_UNLIKE_COST = 2.0
-_CLEAR_DB = 18
+_UNLIKE_COST = 2.0  # times the margin by which a counter-example is nearer than any example
+_CLEAR_DB = 18  # the bands of a fainter sound are too unsure to ignore the rest
 _MOST_EXAMPLES = 32  # that stand for themselves, and not only in the barycentre
 
 

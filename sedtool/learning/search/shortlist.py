@@ -11,7 +11,7 @@ from sedtool.learning.search.stretches import EXCERPT_ROWS, Excerpts, Stretch, j
 from sedtool.records import Numbers
 
 _PLACES_PER_HIT, _SPARE_PLACES = 4, 200
-_CONTRAST, _LENGTH_COST = 0.1, 0.08
+_CONTRAST, _LENGTH_COST = 0.1, 0.08  # against the likeness of the shape
 _MOVES = (-3, -2, -1, 1, 2, 3)
 _SHORTEST, _LONGEST = 0.4, 2.5  # in usual lengths
 _MOST_OVERLAP = 0.2  # of the shorter of two hits
@@ -57,11 +57,13 @@ class Shortlist:
         places, found = self._places, []
         for first in range(0, len(places), _PLACES_AT_ONCE):
             found += self._examined(places[first : first + _PLACES_AT_ONCE])
-        hits, taken = list[Hit](), defaultdict[int, list[Hit]](list)
+        hits, taken = list[Hit](), defaultdict[tuple[int, int], list[Hit]](list)
         for hit in sorted(found, key=lambda hit: -hit.likeness):
-            if len(hits) < self._top and not any(_overlap(hit, other) for other in taken[hit.recording]):
+            slot = int(hit.start / self._usual_frames / _LONGEST)
+            nearby = (other for side in (-1, 0, 1) for other in taken[hit.recording, slot + side])
+            if len(hits) < self._top and not any(_overlap(hit, other) for other in nearby):
                 hits.append(hit)
-                taken[hit.recording].append(hit)
+                taken[hit.recording, slot].append(hit)
         return hits
 
     def _shorten(self) -> None:

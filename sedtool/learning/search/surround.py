@@ -6,14 +6,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from sedtool.learning.search.stretches import FRAME_S
 from sedtool.records import Levels, Numbers, Span
 
-_SURROUND_S = 0.96
-_OWN_SHARE, _OWN_LIFT = 0.3, 4
-_WINDOW_S, _FADE_S = 0.008, 0.004
-_WIDEST_SOUND_BANDS = 21
-_WIDEST_SOUND_HZ = 4000  # a steady peak that is narrower than this is the sound, and not its background
-_QUIET_SHARE, _MEAN_OVER_QUIET = 0.25, 3.5  # a noise's mean power against that percentile of it
-# A clip is trimmed to the sound in it, if that stands out and has quiet on both sides or much on one.
-_LEAST_PEAK_DB, _SOUND_SHARE, _LONGEST_PAUSE_S, _LEAST_QUIET_S, _MOST_SOUND_SHARE = 12, 0.3, 0.15, 0.05, 0.25
+_SURROUND_S, _FADE_S, _WINDOW_S = 0.96, 0.004, 0.008
+_QUIET_SHARE, _MEAN_OVER_QUIET = 0.25, 3.5  # a noise's mean power against that quantile of it
+_FLOOR_SHARE, _FLOOR_LIFT = 0.3, 4  # likewise for its levels, in their steps
+# A steady peak that is narrower than this is the sound, and not its background.
+_WIDEST_SOUND_HZ, _WIDEST_SOUND_BANDS = 4000, 21
+# A clip is trimmed to the sound in it, if that stands out, and has quiet on both sides or much on one.
+_LEAST_PEAK_DB, _SOUND_SHARE, _LONGEST_PAUSE_S = 12, 0.3, 0.3
+_LEAST_QUIET_S, _MUCH_QUIET_S, _MUCH_QUIET_SHARE = 0.05, 0.75, 0.75
 
 
 def surrounded(clip: Numbers, rate_hz: int) -> tuple[Numbers, Span]:
@@ -37,9 +37,9 @@ def with_own_floor(levels: Levels, usual_floor: Numbers) -> Levels:
     """A surrounded clip's levels, with its own background in place of the noise, which is rougher."""
     first = round(_SURROUND_S / FRAME_S)
     stop = max(first + 1, len(levels) - first)
-    quiet = np.quantile(levels[first:stop], _OWN_SHARE, axis=0) - usual_floor
+    quiet = np.quantile(levels[first:stop], _FLOOR_SHARE, axis=0) - usual_floor
     floor = np.minimum(
-        usual_floor + _opened(quiet, _WIDEST_SOUND_BANDS // 2) + _OWN_LIFT,
+        usual_floor + _opened(quiet, _WIDEST_SOUND_BANDS // 2) + _FLOOR_LIFT,
         np.median(levels[first:stop], axis=0),
     )
     evened = np.tile(floor.round().clip(0, 255).astype(np.uint8), (len(levels), 1))
@@ -58,11 +58,8 @@ def _sound(over_quiet: Numbers, length_s: float) -> Span:
     run = max(runs, key=lambda run: level_db[run].max())
     start_s, end_s = float(run[0] * frame_s), float((run[-1] + 1) * frame_s)
     has_margins = min(loud[0] * frame_s, length_s - (loud[-1] + 1) * frame_s) >= _LEAST_QUIET_S
-    return (
-        (start_s, end_s)
-        if has_margins or len(loud) * frame_s < _MOST_SOUND_SHARE * length_s > 0.25
-        else (0, length_s)
-    )
+    is_mostly_quiet = length_s - len(loud) * frame_s > max(_MUCH_QUIET_S, _MUCH_QUIET_SHARE * length_s)
+    return (start_s, end_s) if has_margins or is_mostly_quiet else (0, length_s)
 
 
 def _opened(values: Numbers, reach: int) -> Numbers:
