@@ -21,9 +21,10 @@ _STEPS, SEGMENTS = 12, 6  # of an event, as it is aligned and as it is then comp
 
 # Chosen on the annotated sets' train and tune splits; see docs/find.md.
 _BAND = 2  # the most steps by which warping moves one
-_WEIGHTS = (1.0, 1.0, 0.5)  # of the views
+_WEIGHTS = (3.0, 1.0, 0.5)  # of the views
+_LEAST_LAYER_SHARE, _LONE_SAMENESS = 0.1, 0.4
 _NEAREST_SHARE = 0.4  # of a likeness: to the nearest example, and not to the barycentre
-_SHRINKAGE = 3.0  # only directions that vary more than this are whitened away
+_SHRINKAGE = 6.0  # only directions that vary more than this are whitened away
 _LEAST_BANDS, _SPARE_BANDS = 20, 3
 _UNLIKE_COST = 2.0  # times the margin by which a counter-example is nearer than any example
 _CLEAR_DB = 18  # the bands of a fainter sound are too unsure to ignore the rest
@@ -111,6 +112,7 @@ class Query:
             for view, centre in zip(self._views(usual, USUAL_SPAN), self.centre, strict=True)
         ]
         weights = np.array(_WEIGHTS, np.float32) / (np.array(spreads, np.float32) + 0.02)
+        weights[0] *= max(_LEAST_LAYER_SHARE, (1 - _sameness(views.whitened)) ** 2)
         self.weights = weights / weights.sum()
 
     def shape_likeness(self, levels: Numbers, floors: Numbers, spans: Numbers) -> Numbers:
@@ -140,6 +142,13 @@ class Query:
         steps = steps_of(levels, spans, _STEPS)
         steps = warped(steps, align(_contours(steps, floors), self._timing, _BAND).paths)
         return Views(self.lens.layers(excerpts.layers), *self.lens.shapes(stretched(steps, SEGMENTS), floors))
+
+
+def _sameness(units: Numbers) -> float:
+    """The mean cosine of all pairs. The more a sound keeps one shape, the less the base's layers add."""
+    if (count := len(units)) == 1:
+        return _LONE_SAMENESS
+    return max(0.0, float(np.square(units.sum(axis=0)).sum() - count) / (count**2 - count))
 
 
 def _centred(segments: Numbers) -> Numbers:
