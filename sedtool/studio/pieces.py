@@ -36,16 +36,16 @@ class Divider:
     def divide(self, whole: Wanted, index: TaskIndex) -> list[Wanted]:
         """Until a model has run, each stretch that has no pieces yet is one. Raises RecordingError."""
         sha256, length_s, duration_s = whole.task.sha256, self.piece_s, whole.task.duration_s
-        if whole.task.span:
+        if whole.task.span or not ((stored := index.pieces_of(sha256)) or length_s):
             return [whole]
-        if stored := index.pieces_of(sha256):
+        if stored:
             spans = sorted({task.span for task in stored if task.span})
             length_s = stored[0].piece_s or length_s or spans[0][1] - spans[0][0]
             duration_s = stored[0].duration_s or duration_s or spans[-1][1]
         else:
             spans, tasks = [], _whole_tasks(whole, index)
             free = [task for task in self.replaceable(whole, index) if not task.is_worked_on]
-            if length_s and not (whole.awaits_model or tasks or (sha256 and duration_s)):
+            if not (whole.awaits_model or tasks or (sha256 and duration_s)):
                 raise RecordingError(
                     '--piece needs "sha256" and "duration_s" in its meta; push the recording'
                 )

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 
-from sedtool.audio.excerpts import Excerpts
+from sedtool.audio.cutter import Cutter
 from sedtool.errors import RecordingError, SedtoolError
 from sedtool.formats.audio_urls import check_url
 from sedtool.formats.label_studio.tasks import FOLDER
@@ -64,8 +64,8 @@ class Session:
         self._surveyor = Surveyor(client, settings.audio.urls, self._memory.paths)
         self.listing.note_deleted([] if settings.restore else self._memory.deleted)
         self._serving = Serving(client, project.id, settings.audio, settings.dry_run)
-        excerpts = self.resources.enter_context(closing(Excerpts()))
-        self._uploads = Uploads(client, project.id, self.listing, self._serving, settings.audio, excerpts)
+        cutter = self.resources.enter_context(closing(Cutter()))
+        self._uploads = Uploads(client, project.id, self.listing, self._serving, settings.audio, cutter)
         self._applier = Applier(client, project.id, self.listing, self._uploads)
         self.is_open = True
         if not settings.dry_run:

@@ -10,7 +10,6 @@ from sedtool.studio.client import Client
 from sedtool.studio.config import labeling_config, with_labels
 from sedtool.studio.layout import Layout
 from sedtool.studio.project import SAMPLING, Project, create_project, find_project, read_project, take_turn
-from sedtool.studio.retries import Refused
 from sedtool.studio.settings import PushSettings
 from sedtool.studio.table_view import create_table_view
 
@@ -56,7 +55,7 @@ class Setup:
     def finish(self, found_labels: Iterable[str]) -> None:
         self._renew(found_labels)
         if self._is_new and self.project_id:
-            with suppress(Refused):  # the server then makes its own
+            with suppress(SedtoolError):  # the server then makes its own
                 create_table_view(self._client, self.project_id)
         if (order := self._settings.order) and SAMPLING[order] != self.project.sampling:
             self._change({"sampling": SAMPLING[order]})

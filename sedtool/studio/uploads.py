@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from sedtool.audio.excerpts import Excerpts
+from sedtool.audio.cutter import Cutter
 from sedtool.errors import RecordingError, SedtoolError
 from sedtool.formats.text import encode
 from sedtool.records import Recording, Span
@@ -30,7 +30,7 @@ class Uploads:
     listing: Listing
     serving: Serving
     settings: AudioSettings
-    excerpts: Excerpts
+    cutter: Cutter
     failed: dict[object, str] = field(default_factory=dict)  # by place, the cause
     _links: dict[object, str] = field(default_factory=dict)  # by place, of the audio with no task yet
     _ids: dict[str, int] = field(default_factory=dict)  # of the uploads among those, by link
@@ -65,7 +65,7 @@ class Uploads:
         others = self.listing.index.pieces_of(wanted.task.sha256)[:1]
         if not folder and not all(task.upload_name for task in others):  # that audio was kept off the server
             raise RecordingError("its other pieces are in a folder; give that --piece-dir again")
-        stream, stem = self.excerpts.read(path, span), encode(path.stem).decode()[:_STEM_CHARACTERS]
+        stream, stem = self.cutter.read(path, span), encode(path.stem).decode()[:_STEM_CHARACTERS]
         name = f"{stem}_{span[0]:08.2f}-{span[1]:08.2f}{playable_suffix(stream)}"
         if folder is None:
             return self._upload(path, converted(name, stream))

@@ -10,7 +10,7 @@ from sedtool.errors import RecordingError
 from sedtool.records import Floats, Span
 
 
-class Excerpts:
+class Cutter:
     """It decodes from the start, since a seek in compressed audio need not land on the same samples."""
 
     def __init__(self) -> None:
