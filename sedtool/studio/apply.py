@@ -1,5 +1,6 @@
 """Applying planned changes to a project, each exactly once."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -92,13 +93,13 @@ class Applier:
     def _remove(self, removals: Sequence[tuple[Task, Prediction | None]]) -> None:
         """An annotator may have begun since, and SQLite gives a deleted task's id to the next task."""
         now = {(task.id, task.url): task for task in self._listing.details(task for task, _ in removals)}
-        paths = [
-            f"predictions/{prediction.id}/" if prediction else f"tasks/{task.id}/"
-            for planned, prediction in removals
-            if (task := now.get((planned.id, planned.url)))
-            and not (task.may_refer_to(prediction) if prediction else task.is_worked_on)
-        ]
-        _several_at_once(self._client.delete, dict.fromkeys(paths))
+        paths = defaultdict(list)
+        for planned, prediction in removals:
+            task = now.get((planned.id, planned.url))
+            if task and not (task.may_refer_to(prediction) if prediction else task.is_worked_on):
+                paths[task.id].append(f"predictions/{prediction.id}/" if prediction else f"tasks/{task.id}/")
+        # One task's go in turn, or the server would miscount its predictions.
+        _several_at_once(lambda some: list(map(self._client.delete, some)), paths.values())
 
     def _add_tasks(self, tasks: Sequence[Task], data_key: str) -> None:
         reply = run_import(
@@ -126,7 +127,7 @@ class Applier:
 
 
 def _several_at_once(request: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
-    """The server has no route to change many tasks, and half of each request's time is waiting."""
+    """The server has no route to change many tasks, and part of each request's time is waiting."""
     with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
         return list(pool.map(request, items))
 

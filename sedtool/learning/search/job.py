@@ -16,6 +16,7 @@ from sedtool.learning.bands import band_range_hz
 from sedtool.learning.search.examples import Example, heard_as
 from sedtool.learning.search.query import Query
 from sedtool.learning.search.sample import Sample, sampled
+from sedtool.learning.search.scan import Scan
 from sedtool.learning.search.shortlist import Shortlist
 from sedtool.learning.search.stretches import FRAME_S, Excerpts, joined, stretch_of, stretches
 from sedtool.learning.search.surround import with_own_floor
@@ -68,9 +69,9 @@ def find(
         }
         searched: dict[Recording, AudioFacts] = {}
         for recording, audio, arrays in results:
-            for stretch in stretches(arrays, max(usual_frames.values())):
+            for scan in map(Scan, stretches(arrays, max(usual_frames.values()))):
                 for shortlist in shortlists.values():
-                    shortlist.add(len(searched), stretch)
+                    shortlist.add(len(searched), scan)
             searched[recording] = audio
         version = digest(SEARCH_REVISION, scorer.identity, identity, sample.identity, top)[:10]
     bands_hz = {

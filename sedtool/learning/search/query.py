@@ -106,7 +106,9 @@ class Query:
         self.centre = Views(*(view.mean(axis=0) for view in views))
         self._like = Views(*(view[:: -(-len(view) // _MOST_EXAMPLES)] for view in views))
         self._unlike = self._views(unlike, USUAL_SPAN) if unlike else None
-        self.unlike_layers = self._unlike.layers if self._unlike else None
+        self.layer_targets = np.vstack(
+            [unit(self.centre.layers), *(self._unlike.layers if self._unlike else ())]
+        )
         spreads = [
             (view @ unit(centre)).std()
             for view, centre in zip(self._views(usual, USUAL_SPAN), self.centre, strict=True)

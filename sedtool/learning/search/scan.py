@@ -1,66 +1,79 @@
-"""The quick first look at all of the audio: where a label's sound may be, if it has its usual length."""
+"""The quick first look at all of the audio: where a label's sound may be, if it has its usual length.
+
+A label's own scales and bands go into its few vectors, so that all labels can share a stretch's many rows.
+"""
+
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from sedtool.learning.search.query import SEGMENTS, Query, unit
 from sedtool.learning.search.stretches import Stretch
-from sedtool.records import Numbers
+from sedtool.records import LEVEL_BANDS, Numbers
+
+_RUNS_PER_WIDTH = 3
 
 
-def scan(stretch: Stretch, query: Query, usual_frames: float) -> tuple[Numbers, Numbers]:
-    """The first frames of the spans that beat their neighbours, and their rough likeness."""
-    hop = usual_frames / SEGMENTS
-    shape = _shape_likeness(stretch, query, hop)
-    middles = np.arange(len(shape)) * hop
-    likeness = query.weights[1:].sum() * shape + query.weights[0] * _layer_likeness(
-        stretch, query, usual_frames, middles
-    )
-    reach = SEGMENTS // 2
-    around = np.lib.stride_tricks.sliding_window_view(
-        np.pad(likeness, reach, constant_values=-np.inf), len(likeness)
-    )
-    is_peak = (likeness > around[:reach].max(axis=0)) & (likeness >= around[reach:].max(axis=0))
-    is_peak &= (stretch.kept.start <= middles) & (middles < stretch.kept.stop)
-    return middles[is_peak] - usual_frames / 2, likeness[is_peak]
+class _Runs(NamedTuple):
+    """The means of some rows in a row."""
+
+    stride: int
+    means: Numbers
+    squares: Numbers
 
 
-def _shape_likeness(stretch: Stretch, query: Query, hop: float) -> Numbers:
-    """The correlation of the excess, for a span around each hop."""
-    excess, template = stretch.excess, unit(query.centre.excess).reshape(SEGMENTS, -1)
-    starts = np.arange(0, len(excess), hop).astype(np.intp)
-    segments = _run_means(excess[:, query.lens.bands], starts, max(1, round(hop)))
-    segments = np.pad(segments, ((SEGMENTS // 2, SEGMENTS // 2 - 1), (0, 0)))
-    by_segment, count = segments @ template.T, len(starts)
-    products = sum(by_segment[n : n + count, n] for n in range(SEGMENTS))
-    sums, squares = (
-        np.convolve(each, np.ones(SEGMENTS), "valid")
-        for each in (segments.sum(axis=1), np.einsum("ij,ij->i", segments, segments))
-    )
-    return np.asarray(products / np.sqrt((squares - sums**2 / template.size).clip(0) + 1))
+class Scan:
+    def __init__(self, stretch: Stretch) -> None:
+        self.stretch, excess = stretch, (stretch.levels - stretch.floor).clip(0)
+        self._runs = cache(lambda frames, width: _runs(stretch.layers.get(frames, excess), width))
+
+    def peaks(self, query: Query, usual_frames: float) -> tuple[Numbers, Numbers]:
+        """The first frames of the spans that beat their neighbours, and their rough likeness."""
+        hop, reach, kept = usual_frames / SEGMENTS, SEGMENTS // 2, self.stretch.kept
+        middles = np.arange(0, len(self.stretch.levels), hop)
+        likeness = query.weights[1:].sum() * self._shape_likeness(query, hop, middles)
+        likeness += query.weights[0] * self._layer_likeness(query, usual_frames, middles)
+        around = sliding_window_view(np.pad(likeness, reach, constant_values=-np.inf), len(likeness))
+        is_peak = (likeness > around[:reach].max(axis=0)) & (likeness >= around[reach:].max(axis=0))
+        is_peak &= (kept.start <= middles) & (middles < kept.stop)
+        return middles[is_peak] - usual_frames / 2, likeness[is_peak]
+
+    def _shape_likeness(self, query: Query, hop: float, middles: Numbers) -> Numbers:
+        """The correlation of the excess over the background."""
+        vectors, bands = np.zeros((SEGMENTS + 1, LEVEL_BANDS), np.float32), query.lens.bands
+        vectors[:-1, bands], vectors[-1, bands] = unit(query.centre.excess).reshape(SEGMENTS, -1), 1
+        stride, means, squares = self._runs(1, max(1, round(hop)))
+        places = (middles / stride).astype(np.intp).clip(0, len(means) - 1)
+        terms = np.zeros((SEGMENTS + 2, len(middles) + SEGMENTS - 1), np.float32)
+        terms[:, SEGMENTS // 2 :][:, : len(middles)] = np.vstack([vectors @ means.T, squares @ vectors[-1]])[
+            :, places
+        ]
+        by_segment = sliding_window_view(terms, len(middles), axis=1)
+        products, (sums, squares) = by_segment[:SEGMENTS].trace(), by_segment[SEGMENTS:].sum(axis=1)
+        return np.asarray(products / np.sqrt((squares - sums**2 / (SEGMENTS * len(bands))).clip(0) + 1))
+
+    def _layer_likeness(self, query: Query, usual_frames: float, middles: Numbers) -> Numbers:
+        """A counter-example that is nearer counts against it."""
+        lens, layers, total = query.lens, self.stretch.layers, np.zeros(len(middles), np.float32)
+        parts = map(lens.by_layer, (lens.layer_means, lens.layer_scales, query.layer_targets))
+        for frames, mean, scale, targets in zip(layers, *parts, strict=True):
+            width = min(max(1, round(usual_frames / frames)), len(layers[frames]))
+            stride, means, squares = self._runs(frames, width)
+            vectors = np.vstack([targets, mean * scale]) * scale
+            products = vectors @ means.T - (vectors @ mean)[:, None]
+            lengths = squares @ scale**2 - 2 * products[-1] - vectors[-1] @ mean
+            cosines = products[:-1] / np.sqrt(lengths.clip(0) + 0.01)
+            own = cosines[0] - (cosines[1:] - cosines[0]).max(axis=0, initial=0)
+            total += np.interp(middles, (np.arange(len(own)) * stride + width / 2) * frames, own)
+        return total / np.float32(len(layers) ** 0.5)
 
 
-def _layer_likeness(stretch: Stretch, query: Query, usual_frames: float, middles: Numbers) -> Numbers:
-    lens, total = query.lens, np.zeros(len(middles), np.float32)
-    targets = unit(query.centre.layers)[None]
-    if query.unlike_layers is not None:
-        targets = np.vstack([targets, query.unlike_layers])
-    parts = map(lens.by_layer, (lens.layer_means, lens.layer_scales, targets))
-    for (frames, layer), mean, scale, target in zip(stretch.layers.items(), *parts, strict=True):
-        width = min(max(1, round(usual_frames / frames)), len(layer))
-        starts = np.arange(0, len(layer) - width + 1, max(1, width // 3))
-        rows = _run_means(layer, starts, width)
-        rows -= mean
-        rows *= scale
-        cosines = rows @ target.T / np.sqrt(np.einsum("ij,ij->i", rows, rows) + 1e-6)[:, None]
-        own = cosines[:, 0] - (cosines[:, 1:] - cosines[:, :1]).max(axis=1, initial=0)
-        total += np.interp(middles, (starts + width / 2) * frames, own)
-    return total / np.float32(len(stretch.layers) ** 0.5)
-
-
-def _run_means(rows: Numbers, starts: Numbers, width: int) -> Numbers:
-    """Of `width` rows from each start."""
-    total = rows.take(starts, axis=0).astype(np.float32, copy=False)
+def _runs(rows: Numbers, width: int) -> _Runs:
+    stride, width = max(1, width // _RUNS_PER_WIDTH), min(width, len(rows))
+    means = rows[: len(rows) - width + 1 : stride].astype(np.float32)
     for number in range(1, width):
-        total += rows.take(starts + number, axis=0, mode="clip")
-    total *= np.float32(1 / width)
-    return total
+        means += rows[number::stride][: len(means)]
+    means *= np.float32(1 / width)
+    return _Runs(stride, means, np.square(means))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sedtool.learning.search.query import SEGMENTS, USUAL_ROWS, USUAL_SPAN, Query, steps_of
-from sedtool.learning.search.scan import scan
-from sedtool.learning.search.stretches import EXCERPT_ROWS, Excerpts, Stretch, joined
+from sedtool.learning.search.scan import Scan
+from sedtool.learning.search.stretches import EXCERPT_ROWS, Excerpts, joined
 from sedtool.records import Numbers
 
 _PLACES_PER_HIT, _SPARE_PLACES = 4, 200
@@ -38,8 +38,8 @@ class Shortlist:
         self._size, self._least = _PLACES_PER_HIT * top + _SPARE_PLACES, -np.inf
         self._places: list[_Place] = []
 
-    def add(self, recording: int, stretch: Stretch) -> None:
-        starts, likeness = scan(stretch, self.query, self._usual_frames)
+    def add(self, recording: int, scan: Scan) -> None:
+        stretch, (starts, likeness) = scan.stretch, scan.peaks(self.query, self._usual_frames)
         best = np.argsort(-likeness, kind="stable")[: min(self._size, (likeness > self._least).sum())]
         if len(best):
             excerpts = stretch.excerpts(starts[best], np.full(len(best), self._usual_frames))

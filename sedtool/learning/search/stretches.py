@@ -42,12 +42,6 @@ class Stretch:
         middle: Numbers = np.sort(sample, axis=0, kind="stable")[len(sample) // 2].astype(np.float32)
         return middle.clip(_QUIETEST_LEVEL)
 
-    @cached_property
-    def excess(self) -> Numbers:
-        """Above the background."""
-        excess: Numbers = self.levels - self.floor
-        return np.maximum(excess, 0, out=excess)
-
     def excerpts(self, starts: Numbers, lengths: Numbers) -> Excerpts:
         """Around these spans of frames. Beyond the recording's ends lies its background."""
         edges = starts[:, None] + lengths[:, None] * (0.5 + np.linspace(-REACH, REACH, EXCERPT_ROWS + 1))
