@@ -69,7 +69,7 @@ def pull(
 def _warn_of_losses(results: Sequence[Detection], form: Format) -> None:
     if not form.has_checked_spans and (partly := [one.recording.name for one in results if one.checked_s]):
         warn(
-            f"only some pieces of {quoted_few(partly)} are annotated, and this format cannot say which. "
+            f"only parts of {quoted_few(partly)} were checked, and this format cannot say which. "
             "As a reference, give --project, or pull with --format jsonl"
         )
     if not form.has_untimed_labels and (ticked := [one.recording.name for one in results if one.tags]):

@@ -9,7 +9,8 @@ from sedtool.errors import RecordingError, SedtoolError
 from sedtool.formats.label_studio.results import Region
 from sedtool.formats.label_studio.tasks import Task
 from sedtool.formats.readers.recording_names import path_in_url
-from sedtool.formats.readers.studio_export import PROJECT_REMEDY, Review, read_review
+from sedtool.formats.readers.studio_export import PROJECT_REMEDY
+from sedtool.formats.readers.studio_review import Review, read_review
 from sedtool.messages import warn
 from sedtool.quality.annotators import AnnotatorAgreement
 

@@ -114,9 +114,8 @@ class Applier:
 
     def _add_predictions(self, predictions: Sequence[tuple[int, Prediction]]) -> None:
         body = [prediction.to_json() | {"task": task_id} for task_id, prediction in predictions]
-        created = self._client.send("POST", f"projects/{self._project_id}/import/predictions", body).get(
-            "created"
-        )
+        reply = self._client.send("POST", f"projects/{self._project_id}/import/predictions", body)
+        created = reply.get("created")
         if created != len(body):
             raise Unsure(
                 f"Label Studio kept {created} of {len(body)} predictions; its log says why. "

@@ -25,6 +25,11 @@ def finish(session: Session) -> None:
         listing.details(task for pair in pairs if PUSH_KEY in pair[1].meta for task in pair)
         return plan_task_removals((listing.tasks[one.id], listing.tasks[other.id]) for one, other in pairs)
 
+    def replacements() -> Iterable[Change]:
+        plan = partial(plan_replacements, listing.index, [change.task for change in session.done])
+        listing.details(change.task for change in plan())  # only these show a draft
+        return plan()
+
     def withdrawals() -> Iterable[Change]:
         suspects = [
             t for t in listing.tasks.values() if len({p.version for p in t.predictions}) < len(t.predictions)
@@ -39,7 +44,7 @@ def finish(session: Session) -> None:
             f"{kept:,} of the project's tasks repeat another's audio, as after a second import or a "
             "storage sync; the oldest of each gets the predictions"
         )
-    session.carry_out(lambda: plan_replacements(listing.index, [change.task for change in session.done]))
+    session.carry_out(replacements)
     versions, pushed = _pushed_versions(session)
     if versions and session.setup.project_id:
         shown = _show(session, versions, pushed)

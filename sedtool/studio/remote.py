@@ -9,7 +9,8 @@ from sedtool.errors import RecordingError, SedtoolError
 from sedtool.formats.label_studio.results import predictions_by_age
 from sedtool.formats.label_studio.tasks import Task
 from sedtool.formats.readers.references import by_recording
-from sedtool.formats.readers.studio_export import annotations_of, read_review
+from sedtool.formats.readers.studio_export import annotations_of
+from sedtool.formats.readers.studio_review import read_review
 from sedtool.studio.client import Client
 from sedtool.studio.listing import list_by_id
 from sedtool.studio.memory import remembered_paths

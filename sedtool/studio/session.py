@@ -100,9 +100,8 @@ class Session:
         self.evidence.taken |= {task.id: one.place for one, task in plan.matches}
         for failure in plan.failures:
             self.on_failure(failure)
-        for why, count in Counter(
-            why for place, why in plan.skipped.items() if place not in self._skipped
-        ).items():
+        skipped = Counter(why for place, why in plan.skipped.items() if place not in self._skipped)
+        for why, count in skipped.items():
             self.on_skipped(why, count)
         self._skipped.update(plan.skipped)
         for one in plan.linked:

@@ -81,6 +81,12 @@ def test_several_labels_get_their_own_best_hits_as_do_the_spans_of_a_reference(f
     assert {hit[3] for hit in find(fresh.audio, like, "--label", "FALL")} == {"fall"}
 
 
+def test_a_reference_means_the_recordings_beside_it_and_not_their_namesakes(find, fresh, taught, tmp_path):
+    shutil.copy(fresh.audio / "101.wav", tmp_path / "0.wav")
+    hits = find(tmp_path, write_table(taught.table.with_name("0.csv"), taught.rows[:5]), "--top", 2)
+    assert f1(hits, [("0.wav", *row[1:]) for row in fresh.rows if row[0] == "101.wav"]) > 0.75
+
+
 def test_a_clip_that_is_named_outright_gives_its_name_or_the_default_label(find, fresh, like, tmp_path):
     clip = shutil.copy(like / "rise" / "1.wav", tmp_path / "oriole.wav")
     hits = find(fresh.audio, clip, "--top", 5)
@@ -124,11 +130,11 @@ def test_counter_examples_push_their_like_down(find, like, tmp_path):
     def sweep(low_hz, high_hz):
         return 0.1 * np.sin(2 * np.pi * np.linspace(low_hz, high_hz, round(CALL_S * RATE)).cumsum() / RATE)
 
-    rows = planted(tmp_path / "a.wav", [("near", sweep(2050, 4050)), ("rise", sweep(2600, 4400))] * 3)
-    write(tmp_path / "mimic.wav", sweep(2050, 4050) + noise(CALL_S, 1, level=0.01))
+    rows = planted(tmp_path / "a.wav", [("mimic", sweep(2250, 4250)), ("rise", sweep(1700, 3500))] * 3)
+    write(tmp_path / "unlike" / "a.wav", sweep(2250, 4250) + noise(CALL_S, 1, level=0.01))
     search = tmp_path / "a.wav", like / "rise", "--top", 3
     assert f1(find(*search), of("rise", rows)) == 0
-    assert f1(find(*search, "--unlike", tmp_path / "mimic.wav"), of("rise", rows)) == 1
+    assert f1(find(*search, "--unlike", tmp_path / "unlike"), of("rise", rows)) == 1
 
 
 def test_hits_are_found_once_at_the_seams_and_ends_of_a_long_recording(find, like, tmp_path):

@@ -129,7 +129,7 @@ def test_regions_drawn_up_to_a_cut_are_one_event_and_open_pieces_count_for_nothi
             item["value"] |= {"start": onset_s, "end": offset_s}
         site.annotate(task, result)
     assert pulled(site) == [("Dog", 4, pytest.approx(cut + 2)), ("Cat", cut, pytest.approx(cut + 1))]
-    assert "only some pieces" in site.sedtool("pull", "--project", site.title).err
+    assert "only parts of" in site.sedtool("pull", "--project", site.title).err
     site.pull("-o", kept := tmp_path / "kept.jsonl")
     assert json.loads(kept.read_text())["checked_s"] == [[0, end]]
     for reference in (("--project", site.title), ("--reference", kept)):

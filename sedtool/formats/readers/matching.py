@@ -12,6 +12,10 @@ from sedtool.records import Recording
 from sedtool.wording import plural, quoted_few
 
 
+class NoMatch(SedtoolError):
+    """The two sides have no recording in common."""
+
+
 def match_predictions(
     references: Sequence[Annotations], predictions: Sequence[Annotations]
 ) -> tuple[list[tuple[Annotations, Annotations | None]], list[Annotations]]:
@@ -86,7 +90,7 @@ def _pair(ours: Sequence[Annotations], references: Sequence[Annotations]) -> dic
             del named[number]
     if not (pairs := pairs | named):
         examples = " and ".join(repr(side[0].recording) for side in sides if side)
-        raise SedtoolError(f"no recording is in the reference: the names look like {examples}")
+        raise NoMatch(f"no recording is in the reference: the names look like {examples}")
     return pairs
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sedtool.annotations import Annotations
 from sedtool.audio.decode import open_audio
 from sedtool.audio.find import find_recordings
 from sedtool.audio.mono import Mono
@@ -17,7 +18,7 @@ from sedtool.errors import RecordingError, SedtoolError
 from sedtool.events.names import match_label
 from sedtool.formats.readers.columns import Columns
 from sedtool.formats.readers.event_headings import is_audio_name
-from sedtool.formats.readers.matching import match_recordings
+from sedtool.formats.readers.matching import NoMatch, match_recordings
 from sedtool.formats.readers.references import TABLE_SUFFIXES, read_references, table_files
 from sedtool.learning.clips import labelled_by_folder
 from sedtool.learning.search.surround import surrounded
@@ -79,25 +80,22 @@ class ExampleFiles:
             yield Example(label, one, None)
         loose = {one.path.parent for one in recordings if one.folder is None}
         if strays := [one.name for one in searched if one.folder is None and one.path.parent in loose]:
-            note(f"--like takes one path, so {quoted_few(strays)} are searched; for more, name their folder")
+            note(f"--like takes one path, so it searches {quoted_few(strays)}; for more, name a folder")
 
     def _events(self, path: Path, searched: Sequence[Recording]) -> Iterator[Example]:
-        """Its recordings are among those searched, or else in or below its own folder."""
+        """A bare name means a file beside the reference, rather than a namesake that is to be searched."""
         left = [one for one in read_references(path, self.columns, self.default_label) if one.events]
-        for is_nearby in (False, True):
+        places = [_recordings_near(path, left), searched]
+        for recordings in places[::-1] if any(one.sha256 for one in left) else places:
             matched = {}
-            with suppress(SedtoolError):  # none of them is there
-                folder = path if path.is_dir() else path.parent
-                recordings = find_recordings([folder])[0] if is_nearby and left else searched
+            with suppress(NoMatch):
                 matched = match_recordings(left, recordings, expects_all=False)
             for recording, truth in matched.items():
                 yield from (Example(e.label, recording, (e.onset_s, e.offset_s)) for e in truth.events)
             found = {truth.recording for truth in matched.values()}
             left = [one for one in left if one.recording not in found]
         if names := [one.recording for one in left]:
-            warn(
-                f"{path}: no audio for {quoted_few(names)}; put it among the paths, or in that file's folder"
-            )
+            warn(f"{path}: no audio for {quoted_few(names)}; put it among the paths, or beside that file")
 
 
 def heard_as(example: Example, model: ModelSettings) -> tuple[Recording, Span]:
@@ -109,11 +107,8 @@ def heard_as(example: Example, model: ModelSettings) -> tuple[Recording, Span]:
     blocks, rate_hz = [], model.spec.rate_hz
     try:
         with open_audio(example.recording.path) as stream:
-            for block in (
-                mono := Mono(
-                    stream, rate_hz, model.channel if stream.channels > 1 else None, remove_offset=True
-                )
-            ):
+            channel = model.channel if stream.channels > 1 else None
+            for block in (mono := Mono(stream, rate_hz, channel, remove_offset=True)):
                 if mono.duration_s > LONGEST_S:
                     raise RecordingError(_too_long(example.label))
                 blocks.append(block)
@@ -138,6 +133,14 @@ def _is_reference(path: Path) -> bool:
     names = [name for _, _, some in os.walk(path) for name in some if not name.startswith(".")]
     tables = sum(name.lower().endswith(TABLE_SUFFIXES) for name in names)
     return tables >= max(1, sum(map(is_audio_name, names)))
+
+
+def _recordings_near(reference: Path, named: Sequence[Annotations]) -> list[Recording]:
+    """In its folder, in the folders there, and at the paths that it gives."""
+    folder = reference if reference.is_dir() else reference.parent
+    paths = [*folder.glob("*"), *folder.glob("*/*"), *(folder / one.recording for one in named)]
+    files = [path for path in paths if is_audio_name(path.name) and os.path.isfile(path)]
+    return find_recordings(files)[0] if files else []
 
 
 def _evenly(examples: list[Example]) -> list[Example]:

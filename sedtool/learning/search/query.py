@@ -26,7 +26,7 @@ _LEAST_LAYER_SHARE, _LONE_SAMENESS = 0.1, 0.4
 _NEAREST_SHARE = 0.4  # of a likeness: to the nearest example, and not to the barycentre
 _SHRINKAGE = 6.0  # only directions that vary more than this are whitened away
 _LEAST_BANDS, _SPARE_BANDS = 20, 3
-_UNLIKE_COST = 2.0  # times the margin by which a counter-example is nearer than any example
+_UNLIKE_COST, _UNLIKE_MARGIN = 2.0, 0.05  # for a counter-example that is about as near as any example
 _CLEAR_DB = 18  # the bands of a fainter sound are too unsure to ignore the rest
 _MOST_EXAMPLES = 32  # that stand for themselves, and not only in the barycentre
 
@@ -130,7 +130,9 @@ class Query:
         to_centre = self._to_each(views, Views(*(unit(view)[None] for view in self.centre)))[:, 0]
         likeness: Numbers = _NEAREST_SHARE * nearest + (1 - _NEAREST_SHARE) * to_centre
         if self._unlike:
-            likeness -= _UNLIKE_COST * (self._to_each(views, self._unlike).max(axis=1) - nearest).clip(0)
+            likeness -= _UNLIKE_COST * (
+                self._to_each(views, self._unlike).max(axis=1) - nearest + _UNLIKE_MARGIN
+            ).clip(0)
         return likeness
 
     def _to_each(self, views: Views, examples: Views) -> Numbers:
