@@ -134,7 +134,7 @@ def test_counter_examples_push_their_like_down(find, like, tmp_path):
     write(tmp_path / "unlike" / "a.wav", sweep(2250, 4250) + noise(CALL_S, 1, level=0.01))
     search = tmp_path / "a.wav", like / "rise", "--top", 3
     assert f1(find(*search), of("rise", rows)) == 0
-    assert f1(find(*search, "--unlike", tmp_path / "unlike"), of("rise", rows)) == 1
+    assert f1(find(*search, "--unlike", tmp_path / "unlike"), of("rise", rows), iou=0.5) == 1
 
 
 def test_hits_are_found_once_at_the_seams_and_ends_of_a_long_recording(find, like, tmp_path):

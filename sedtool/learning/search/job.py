@@ -61,7 +61,8 @@ def find(
         excerpts, identity = _excerpts(heard, scorer, usable, sample)
         shortlists = {
             label: Shortlist(
-                Query(excerpts[label], excerpts.get(None), sample.excerpts(frames), sample.layer_sizes),
+                Query(excerpts[label], sample.excerpts(frames), sample.layer_sizes),
+                excerpts.get(None),
                 frames,
                 top,
             )

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sedtool.learning.bands import agreeing_bands
-from sedtool.learning.search.stretches import EXCERPT_ROWS, REACH, Excerpts
+from sedtool.learning.search.stretches import EXCERPT_ROWS, REACH, Excerpts, joined
 from sedtool.learning.warping import align, barycentre, span_weights, stretched, warped
 from sedtool.records import LEVEL_STEP_DB, Numbers
 
@@ -94,9 +94,7 @@ class Lens:
 class Query:
     """`usual` are excerpts from all over the searched audio."""
 
-    def __init__(
-        self, like: Excerpts, unlike: Excerpts | None, usual: Excerpts, layer_sizes: tuple[int, ...]
-    ) -> None:
+    def __init__(self, like: Excerpts, usual: Excerpts, layer_sizes: tuple[int, ...]) -> None:
         self.own_bands = agreeing_bands(excess := excess_around(like))
         is_clear = excess.mean(axis=0).max() * LEVEL_STEP_DB >= _CLEAR_DB
         self.lens = lens = Lens.of(_with_neighbours(self.own_bands | (not is_clear)), usual, layer_sizes)
@@ -105,10 +103,8 @@ class Query:
         views = self._views(like, USUAL_SPAN)
         self.centre = Views(*(view.mean(axis=0) for view in views))
         self._like = Views(*(view[:: -(-len(view) // _MOST_EXAMPLES)] for view in views))
-        self._unlike = self._views(unlike, USUAL_SPAN) if unlike else None
-        self.layer_targets = np.vstack(
-            [unit(self.centre.layers), *(self._unlike.layers if self._unlike else ())]
-        )
+        self._unlike: Views | None = None
+        self.layer_targets = unit(self.centre.layers)[None]  # and after it, any counter-examples'
         spreads = [
             (view @ unit(centre)).std()
             for view, centre in zip(self._views(usual, USUAL_SPAN), self.centre, strict=True)
@@ -116,6 +112,13 @@ class Query:
         weights = np.array(_WEIGHTS, np.float32) / (np.array(spreads, np.float32) + 0.02)
         weights[0] *= max(_LEAST_LAYER_SHARE, (1 - _sameness(views.whitened)) ** 2)
         self.weights = weights / weights.sum()
+
+    def oppose(self, unlike: Excerpts, spans: Numbers) -> None:
+        """Counter-examples, as given and with these spans: those that they would have as hits."""
+        self._unlike = self._views(
+            joined([unlike, unlike]), np.vstack([np.broadcast_to(USUAL_SPAN, spans.shape), spans])
+        )
+        self.layer_targets = np.vstack([self.layer_targets, self._unlike.layers[: len(spans)]])
 
     def shape_likeness(self, levels: Numbers, floors: Numbers, spans: Numbers) -> Numbers:
         """Without warping, which makes it quick enough to try many spans. The levels are in its bands."""

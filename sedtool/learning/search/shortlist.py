@@ -33,7 +33,9 @@ class _Place(NamedTuple):
 
 
 class Shortlist:
-    def __init__(self, query: Query, usual_frames: float, top: int) -> None:
+    def __init__(self, query: Query, unlike: Excerpts | None, usual_frames: float, top: int) -> None:
+        if unlike:
+            query.oppose(unlike, _fitted_spans(unlike, query))
         self.query, self._usual_frames, self._top = query, usual_frames, top
         self._size, self._least = _PLACES_PER_HIT * top + _SPARE_PLACES, -np.inf
         self._places: list[_Place] = []
