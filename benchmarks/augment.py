@@ -59,7 +59,7 @@ def overlap_f1(model: Path, folder: Path, used: list[Path]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=SETS, metavar="SET", help=", ".join(SETS))
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     options, runs = parser.parse_args(), defaultdict(list)
     logging.disable(logging.WARNING)
     with workspace() as scratch:

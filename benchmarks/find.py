@@ -103,7 +103,7 @@ def cost(scratch: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=SETS, metavar="SET", help=", ".join(SETS))
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=4)
     parser.add_argument("--only", choices=("hits", "cost"))
     options = parser.parse_args()
     with workspace() as scratch:
