@@ -39,6 +39,11 @@ class Annotations:
         """Those that the recording is said to have, with times or without."""
         return {event.label for event in self.events}.union(self.tags)
 
+    @property
+    def checked_parts_s(self) -> tuple[Span, ...] | None:
+        """None if all of the recording was checked."""
+        return None if self.checked_s == WHOLE_RECORDING else self.checked_s
+
     def relabelled(self, new_label: Callable[[str], str | None]) -> Self:
         """Labels that become None are left out."""
 

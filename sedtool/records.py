@@ -19,6 +19,9 @@ Levels: TypeAlias = "NDArray[np.uint8]"
 Span: TypeAlias = tuple[float, float]  # a start and an end, in seconds
 Arrays: TypeAlias = "dict[str, NDArray[Any]]"  # a model's outputs by name, with time as the first axis
 
+FRAME_S = 0.01  # of every model
+BLOCK_FRAMES = 32  # each of a base's layers has a whole number of rows for so many
+
 # The coarse spectrogram that travels with the scores: one byte for each frame and band.
 LEVEL_BANDS = 64
 LEVEL_FLOOR_DB = -100.0
@@ -95,7 +98,7 @@ class Scores:
     step_s: float
     duration_s: float
     levels: Levels
-    frame_s: float = 0.01
+    frame_s: float = FRAME_S
     features: Floats | None = None
     edges: Floats | None = None
 

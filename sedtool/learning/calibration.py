@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from sedtool.learning.counting import LEAST_THRESHOLD, CountArray, count_held_out
 from sedtool.learning.folds import FOLDS
 from sedtool.learning.held_out import HeldOut
-from sedtool.learning.pieces import FRAME_S, Piece
+from sedtool.learning.pieces import Piece
 from sedtool.learning.workers import Workers
 from sedtool.models.card import Figures, TrainedLabel
 from sedtool.models.spec import LearnedRule
 from sedtool.quality.tuning import CANDIDATES, blurred, f1_of
+from sedtool.records import FRAME_S
 
 # The first of each wins a tie.
 _HOLD_SHARES = (0.55, 0.4)

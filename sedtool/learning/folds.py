@@ -6,8 +6,9 @@ from dataclasses import replace
 from itertools import pairwise
 
 from sedtool.events.intervals import union
-from sedtool.learning.pieces import FRAME_S, Piece
+from sedtool.learning.pieces import Piece
 from sedtool.messages import warn
+from sedtool.records import FRAME_S
 
 FOLDS = 4
 

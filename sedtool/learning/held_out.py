@@ -9,7 +9,7 @@ from torch import Tensor
 from sedtool.events.find import EventFinder
 from sedtool.events.intervals import intersection, union
 from sedtool.events.rule import EventRule
-from sedtool.learning.pieces import FRAME_S, Piece
+from sedtool.learning.pieces import Piece
 from sedtool.models.card import TrainedLabel
 from sedtool.models.frontend import coarse_levels
 from sedtool.models.hearing import Listener
@@ -19,7 +19,7 @@ from sedtool.quality.agreement import Overlapping
 from sedtool.quality.event_pairs import count_pairs
 from sedtool.quality.levels import COLLAR_S, IOU
 from sedtool.quality.metrics import judged_events
-from sedtool.records import Event, Floats, Scores
+from sedtool.records import FRAME_S, Event, Floats, Scores
 
 _OVERLAPPING = Overlapping(IOU)
 

@@ -11,9 +11,9 @@ from numpy.random import Generator
 from sedtool.audio.sound import Sound
 from sedtool.degradations.noises import coloured
 from sedtool.degradations.warps import curve, random_knots
-from sedtool.learning.pieces import FRAME_S, Piece
+from sedtool.learning.pieces import Piece
 from sedtool.models.frontend import MelFrontEnd
-from sedtool.records import Event, Floats
+from sedtool.records import FRAME_S, Event, Floats
 
 _Choice = TypeVar("_Choice")
 

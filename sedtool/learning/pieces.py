@@ -24,9 +24,8 @@ from sedtool.messages import warn
 from sedtool.models.frontend import MelFrontEnd
 from sedtool.models.settings import ModelSettings
 from sedtool.models.windows import cut_windows
-from sedtool.records import Event, Failure, Floats, Recording
+from sedtool.records import FRAME_S, Event, Failure, Floats, Recording
 
-FRAME_S = 0.01
 MOST_FRAMES = 360_000  # an hour
 _LEAST_COST_FRAMES = 256  # a tiny clip takes as long to score
 _UNLABELLED_RARITY = 0.5  # against the pieces of the commonest label

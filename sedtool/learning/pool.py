@@ -10,8 +10,9 @@ from torch import Tensor
 
 from sedtool.learning.mixtures import WITHIN, Mixer
 from sedtool.learning.workers import Workers
-from sedtool.models.hearing import BLOCK_FRAMES, Heard, Listener
+from sedtool.models.hearing import Heard, Listener
 from sedtool.models.learner import highest_nearby
+from sedtool.records import BLOCK_FRAMES
 
 _TARGET_STEPS = 255  # a byte for each
 

@@ -27,7 +27,7 @@ _CLIP_S = 10.24  # a batch's size is counted in these
 _CPU_BATCH_CLIPS = 8
 _GPU_BATCH_CLIPS = 32
 _GPU_WORKERS = 2  # one prepares a batch while the other's runs
-_FINE_RANGE, _STEPS_PER_FOLD = 1.0, 24
+_STEPS_PER_FOLD = 24
 
 _Output: TypeAlias = dict[str, tuple[Tensor, int]]  # by name: rows, and how many frames each stands for
 
@@ -168,7 +168,7 @@ class Batcher:
     def _layers(self, mel_power: Tensor) -> _Output:
         """A byte for each number, in steps that widen with its size."""
         layers, _ = cast(Base, self._network).layers(mel_power)
-        packed = {n: (_STEPS_PER_FOLD * (rows / _FINE_RANGE).asinh()).round() for n, rows in layers.items()}
+        packed = {n: (_STEPS_PER_FOLD * rows.asinh()).round() for n, rows in layers.items()}
         return {f"{LAYER}{n}": (rows.clamp(-127, 127).to(torch.int8), n) for n, rows in packed.items()}
 
     def _mel_power(self, window: Window) -> Tensor:

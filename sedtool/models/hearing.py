@@ -9,8 +9,8 @@ from torch.nn import functional
 
 from sedtool.models.network import Base, Layers
 from sedtool.models.spec import ModelSpec
+from sedtool.records import BLOCK_FRAMES
 
-BLOCK_FRAMES = 32  # each layer has a whole number of rows for so many
 _SILENCE_POWER = 1e-5
 _SURE = 1e-4
 

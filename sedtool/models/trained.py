@@ -12,10 +12,11 @@ from torch import Tensor
 from sedtool.errors import SedtoolError
 from sedtool.models.card import Card, read_card
 from sedtool.models.catalogue import MODELS
-from sedtool.models.hearing import BLOCK_FRAMES, Heard, Listener
+from sedtool.models.hearing import Heard, Listener
 from sedtool.models.learner import Learner
 from sedtool.models.network import Backend, Layers, State
 from sedtool.models.spec import ModelSpec
+from sedtool.records import BLOCK_FRAMES
 
 _BASE, _LEARNERS = "base.", "learners."
 

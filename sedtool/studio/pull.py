@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from sedtool.annotations import WHOLE_RECORDING, Annotations
+from sedtool.annotations import Annotations
 from sedtool.formats.audio_urls import AudioUrls, link_key
 from sedtool.formats.label_studio.tasks import Task
 from sedtool.formats.readers.recording_names import parts_of
@@ -69,5 +69,5 @@ def _as_result(annotations: Annotations, recording: Recording, duration_s: float
         annotations.events,
         _VERSION,
         tags=tuple(tag for tag in annotations.tags if tag not in timed),
-        checked_s=None if annotations.checked_s == WHOLE_RECORDING else annotations.checked_s,
+        checked_s=annotations.checked_parts_s,
     )

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from sedtool.annotations import WHOLE_RECORDING, Annotations, labels_of
+from sedtool.annotations import Annotations, labels_of
 from sedtool.audio.decode import decoded_duration_s
 from sedtool.audio.find import find_recordings
 from sedtool.errors import RecordingError, SedtoolError
@@ -44,8 +44,9 @@ class TableResults:
             found = self.by_recording[recording].clipped(audio.duration_s)
         except SedtoolError as error:
             raise RecordingError(str(error)) from None
-        checked_s = None if found.checked_s == WHOLE_RECORDING else found.checked_s
-        return Detection(recording, audio, found.events, self.version, tags=found.tags, checked_s=checked_s)
+        return Detection(
+            recording, audio, found.events, self.version, tags=found.tags, checked_s=found.checked_parts_s
+        )
 
 
 def recordings_named_in(results: Sequence[Annotations], folders: Sequence[Path]) -> list[Recording]:

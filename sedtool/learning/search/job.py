@@ -18,11 +18,11 @@ from sedtool.learning.search.query import Query
 from sedtool.learning.search.sample import Sample, sampled
 from sedtool.learning.search.scan import Scan
 from sedtool.learning.search.shortlist import Shortlist
-from sedtool.learning.search.stretches import FRAME_S, Excerpts, joined, stretch_of, stretches
+from sedtool.learning.search.stretches import Excerpts, joined, stretch_of, stretches
 from sedtool.learning.search.surround import with_own_floor
 from sedtool.messages import progress, warn
 from sedtool.models.settings import ModelSettings
-from sedtool.records import AudioFacts, Detection, Event, Failure, Recording, Samples, Span
+from sedtool.records import FRAME_S, AudioFacts, Detection, Event, Failure, Recording, Samples, Span
 from sedtool.scoring.scorer import Computed, Scorer
 from sedtool.store.identity import digest
 from sedtool.versions import SEARCH_REVISION

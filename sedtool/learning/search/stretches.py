@@ -8,14 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sedtool.records import LAYER, Arrays, Levels, Numbers
+from sedtool.records import BLOCK_FRAMES, LAYER, Arrays, Levels, Numbers
 from sedtool.store.mapping import release_pages
 
-FRAME_S = 0.01
 REACH = 1.5  # an excerpt has this many usual lengths on each side of its middle
 EXCERPT_ROWS = 48
-_BLOCK_FRAMES = 32  # each layer has a whole number of rows for so many
-_STRETCH_FRAMES = 188 * _BLOCK_FRAMES  # a minute, which has its own background
+_STRETCH_FRAMES = 188 * BLOCK_FRAMES  # a minute, which has its own background
 _QUIETEST_LEVEL = 20  # under it lies only digital silence
 
 
@@ -66,8 +64,8 @@ def own_frames(frames: int) -> list[range]:
 
 
 def stretch_of(arrays: Arrays, kept: range, longest_frames: float) -> Stretch:
-    margin = round(REACH * longest_frames) + _BLOCK_FRAMES
-    first, stop = max(0, kept.start - margin) // _BLOCK_FRAMES * _BLOCK_FRAMES, kept.stop + margin
+    margin = round(REACH * longest_frames) + BLOCK_FRAMES
+    first, stop = max(0, kept.start - margin) // BLOCK_FRAMES * BLOCK_FRAMES, kept.stop + margin
 
     def rows(array: Levels, frames: int) -> Levels:
         part = np.array(array[first // frames : -(-stop // frames)])

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from sedtool.learning.search.stretches import FRAME_S
-from sedtool.records import Levels, Numbers, Span
+from sedtool.records import FRAME_S, Levels, Numbers, Span
 
 _SURROUND_S, _FADE_S, _WINDOW_S = 0.96, 0.004, 0.008
 _QUIET_SHARE, _MEAN_OVER_QUIET = 0.25, 3.5  # a noise's mean power against that quantile of it
